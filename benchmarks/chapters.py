@@ -14,6 +14,7 @@ from pathlib import Path
 
 import nbformat
 import psutil
+from invitations import invitations, with_setting
 from nbclient import NotebookClient
 
 from galmass.book import chapters
@@ -42,7 +43,7 @@ def time_notebook(stem: str, name: str = "", value: str = "") -> None:
     client, start, first, peak = NotebookClient(notebook), time.monotonic(), 0.0, 0
     with client.setup_kernel():
         for index, cell in enumerate(notebook.cells):
-            cell.source = chapters.with_setting(cell.source, name, value) if name else cell.source
+            cell.source = with_setting(cell.source, name, value) if name else cell.source
             client.execute_cell(cell, index)
             if not first and re.search(r"\*\*(Figure|Table)", str(cell.get("outputs"))):
                 first = time.monotonic() - start
@@ -64,5 +65,5 @@ if __name__ == "__main__":
             if pattern == "build":
                 time_build(Path(folder))
             for path in chapters.matching(pattern):
-                for change in [(), *chapters.invitations(path.read_text(encoding="utf-8"))]:
+                for change in [(), *invitations(path.read_text(encoding="utf-8"))]:
                     time_notebook(path.stem, *change)

@@ -14,7 +14,7 @@ import emcee
 import numpy as np
 from measure import smallest_ess, timed
 
-from galmass.analysis import peers
+from galmass.book import chapter
 from galmass.catalogues import mock, sixdfgs
 from galmass.gaussian import nuts
 from galmass.gaussian.distribution import Gaussian
@@ -22,6 +22,7 @@ from galmass.gaussian.fit import fit
 from galmass.gaussian.mode import TOLERANCE
 from galmass.gaussian.sample import Sample
 
+peers = chapter("evidence")  # it calls the three codes
 WALKERS = 16  # hyperfit's choice for three variables
 
 

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 import galmass
+from galmass.book import chapter
 from galmass.catalogues.tng import twin
 from galmass.errors import InputError
-from galmass.mela.calibrated import Calibrated
 from galmass.mela.scores import score
 from galmass.mela.splits import observe
 from galmass.predict_central import predict_central
@@ -47,7 +47,8 @@ def test_the_fit_recovers_a_known_law_and_weighs_surveys_equally():
     discs = simulated.assign(log_mtot=0.0, passive=False, kind="LTG")
     (large, _, a), (small, _, b) = invented(20000, 1), invented(4000, 2)
     surveys = [large.assign(log_mtot=a + 0.03), small.assign(log_mtot=b - 0.03)]
-    fitted = Calibrated.fit(pd.concat([simulated, discs], ignore_index=True), surveys, 0.05)
+    calibrate = chapter("central-mass").calibrate
+    fitted = calibrate(pd.concat([simulated, discs], ignore_index=True), surveys, 0.05)
     slopes = {"r": -0.06, "log_mstar": 0.3, "log_r_half": 1.08, "log_sigma": 1.2}
     assert {name: fitted.law[name] for name in slopes} == pytest.approx(slopes, abs=0.005)
     masses = fitted.predict(large)

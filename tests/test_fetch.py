@@ -18,7 +18,6 @@ from galmass.catalogues.downloads import TngSession
 from galmass.catalogues.sources import Source, sources
 from galmass.catalogues.tng_groups import read_snapshots
 from galmass.cli import main
-from galmass.commands import fetch
 from galmass.errors import InputError
 
 KEY = "0123madeupkey4567"
@@ -72,7 +71,7 @@ def public(monkeypatch):
             server.routes[f"/{name}"] = (200, {}, body)
             digest = hashlib.sha256(body).hexdigest()
             listed[name] = Source(len(body), digest, f"{server.url}/{name}")
-        monkeypatch.setattr(fetch, "sources", lambda: listed)
+        monkeypatch.setattr(downloads, "sources", lambda: listed)
         yield server
 
 
@@ -126,8 +125,8 @@ def test_a_bad_file_is_not_kept_and_the_rest_arrive(answer, message, public, dat
 
 
 def test_a_mismatch_of_the_unconfirmed_checksum_stops_nothing(public, data, monkeypatch, capsys):
-    assert fetch.UNCONFIRMED in sources()
-    monkeypatch.setattr(fetch, "UNCONFIRMED", "sami/a.csv")
+    assert downloads.UNCONFIRMED in sources()
+    monkeypatch.setattr(downloads, "UNCONFIRMED", "sami/a.csv")
     public.routes["/sami/a.csv"] = (200, {}, b"other bytes")
     assert main(["fetch"]) == 0
     assert "Left out sami/a.csv" in capsys.readouterr().err
@@ -145,7 +144,9 @@ def test_dynpop_is_fetched_and_found_and_a_repeat_observation_counts_once(public
     fits.HDUList([fits.PrimaryHDU(), *tables]).writeto(tmp_path / "served")
     body, (name,) = (tmp_path / "served").read_bytes(), (n for n in sources() if "dynpop" in n)
     public.routes["/jam"] = (200, {}, body)
-    fetch.sources()[name] = Source(len(body), hashlib.sha256(body).hexdigest(), f"{public.url}/jam")
+    downloads.sources()[name] = Source(
+        len(body), hashlib.sha256(body).hexdigest(), f"{public.url}/jam"
+    )
     assert main(["fetch"]) == 0
     galaxies = dynpop.find(data).read()
     assert list(10 ** galaxies["log_sigma"]) == pytest.approx([120, 130])

@@ -18,7 +18,7 @@ from galmass.errors import FitError, InputError
 from galmass.gaussian import design, mode, nuts, program, toolchain
 from galmass.gaussian.distribution import Gaussian
 from galmass.gaussian.fit import fit
-from galmass.gaussian.predictive import replicate
+from galmass.gaussian.posterior import replicate
 from galmass.gaussian.sample import Cut, Sample, select
 from galmass.paths import root
 

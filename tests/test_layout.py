@@ -5,7 +5,7 @@ import ast
 from galmass.store.code import PACKAGE, imports
 
 FLOORS = [
-    {"errors", "files", "paths"},
+    {"errors", "files", "parallel", "paths"},
     {"published"},
     {"gaussian", "mela"},
     {"analysis"},
@@ -13,7 +13,6 @@ FLOORS = [
     {"store", "plots"},
     {"book", "predict_central"},
     {"user"},
-    {"commands"},
     {"cli", "__init__"},
     {"__main__"},
 ]

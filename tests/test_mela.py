@@ -9,16 +9,17 @@ from scipy import stats
 from sklearn import metrics
 from sklearn.mixture import GaussianMixture
 
+from galmass.book import chapter
 from galmass.catalogues import tng
 from galmass.errors import InputError
 from galmass.mela import forests, splits
 from galmass.mela.forests import CompactForest
 from galmass.mela.mixture import Mixture
 from galmass.mela.predictor import Predictor, with_intervals
-from galmass.mela.sample import FEATURES, augmented_dark_mass, classify, select, survivors
-from galmass.mela.scores import mae_change, score, score_with_errors
+from galmass.mela.sample import FEATURES, augmented_dark_mass, classify, select
+from galmass.mela.scores import score, score_with_errors
 from galmass.mela.splits import ERRORS
-from galmass.mela.twin import INTRINSIC, SEEN, draw_views, fit_views
+from galmass.mela.twin import INTRINSIC, SEEN, draw_views
 from galmass.store.record import load
 
 
@@ -48,7 +49,7 @@ def test_classes_and_cuts_follow_table_2():
     assert list(classify(galaxies)) == ["nETG", "dETG", "LTG", "", "", "dETG", "dETG"]
     assert list(select(galaxies)["kind"]) == ["nETG", "dETG", "LTG"]
     assert list(select(galaxies, min_radius=1.0)["radius"]) == [2.0, 2.0, 2.0, 1.2]
-    assert list(survivors(galaxies).values()) == [7, 7, 6, 5, 3, 1, 1, 1, 2]
+    assert list(chapter("tng-sample").survivors(galaxies).values()) == [7, 7, 6, 5, 3, 1, 1, 1, 2]
 
 
 def test_augmented_dark_mass_is_what_the_stars_leave():
@@ -104,7 +105,7 @@ def test_scores_match_scikit_learn_and_their_errors_the_theory():
     assert ours["outliers"] == pytest.approx(0.0455, abs=0.01)
     assert ours["r2_printed"] == pytest.approx(2 - ours["rho"] ** -2, abs=0.01)
     assert ours["bias_err"] == pytest.approx(0.15 / np.sqrt(4000), rel=0.2)
-    halved = mae_change(true, (true + predicted) / 2, predicted)
+    halved = chapter("self-prediction").mae_change(true, (true + predicted) / 2, predicted)
     assert -halved["rise"] == pytest.approx(halved["mae"]) == ours["mae"] / 2
     assert halved["mae_err"] == pytest.approx(ours["mae_err"] / 2, rel=0.2)
 
@@ -129,7 +130,7 @@ def test_mixture_matches_scikit_learn_and_its_draws(twin):
     )
     draws = mixture.draw(40_000, np.random.default_rng(0))
     np.testing.assert_allclose(draws.corr(), table.corr(), atol=0.02)
-    moments = mixture.moments()  # at convergence a mixture has the moments of its data
+    moments = chapter("self-prediction").moments(mixture)  # at convergence, those of its data
     np.testing.assert_allclose(moments["mean"], table.mean())
     np.testing.assert_allclose(moments["sd"], table.std(ddof=0), rtol=1e-3)
     np.testing.assert_allclose(moments.filter(like="rho_"), table.corr(), atol=1e-3)
@@ -158,7 +159,8 @@ def test_drawn_views_follow_the_relation_that_was_fitted(twin):
     slopes, widths = np.array([[0.1, 0.0], [0.9, -0.2], [0.0, 1.1]]), [0.05, 0.02]
     mean = galaxies[INTRINSIC].to_numpy() @ slopes
     galaxies[SEEN] = mean + widths * rng.normal(size=mean.shape)
-    views = draw_views(fit_views(galaxies), twin).set_index("id").loc[galaxies["id"]]
+    model = chapter("twin").fit_views(galaxies)
+    views = draw_views(model, twin).set_index("id").loc[galaxies["id"]]
     residuals = views[SEEN] - mean
     np.testing.assert_allclose(residuals.mean(), 0, atol=0.005)
     np.testing.assert_allclose(residuals.std(), widths, rtol=0.06)
@@ -179,6 +181,6 @@ def test_stored_forests_predict_the_twin_with_honest_intervals(observed, without
 def test_a_dex_added_to_the_leaves_shows_in_the_fingerprint(forest):
     items = load("compact_forests")
     wrong = items | {f"{forest}_leaves": items[f"{forest}_leaves"] + [1, 1, 0, 0]}
-    before, after = (Predictor.from_items(x).fingerprint()["probes"] for x in (items, wrong))
+    before, after = (chapter("self-prediction").fingerprint(x)["probes"] for x in (items, wrong))
     shifts = (after - before)[["log_mtot", "log_mdm"]].round(4)
     assert shifts.value_counts().to_dict() == {(1.0, 1.0): 13, (0.0, 0.0): 13}

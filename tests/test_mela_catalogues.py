@@ -11,10 +11,10 @@ from astropy.table import Table
 from catalogue_files import write_tng
 
 from galmass.book import Figure
+from galmass.book.reproduce import reproduce_tng
 from galmass.catalogues import dynpop, sources, tng
 from galmass.catalogues.sources import Catalogue
 from galmass.catalogues.tng import twin
-from galmass.commands.reproduce import reproduce_tng
 from galmass.errors import InputError, MissingInput
 from galmass.mela import forests
 from galmass.mela.sample import FEATURES, TARGETS, select

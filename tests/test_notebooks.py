@@ -12,6 +12,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import catalogue_files
 import nbformat
 import pytest
+from invitations import invitations, with_setting
 from nbclient import NotebookClient
 from projects import checksums, copy_project, edit, environment, whole_book
 
@@ -21,7 +22,7 @@ from galmass.paths import root
 INVITATIONS = [
     (path.stem, *change)
     for path in chapters.matching("*")
-    for change in chapters.invitations(path.read_text(encoding="utf-8"))
+    for change in invitations(path.read_text(encoding="utf-8"))
 ]
 #: The served files pass for the real ones when they are checked. Keys keep the real checksums.
 ACCEPT = """
@@ -65,7 +66,7 @@ def opened(site, stem, name=None, value=None):
     notebook = nbformat.read(site / "notebooks" / f"{stem}.ipynb", 4)
     if name:
         (cell,) = (x for x in notebook.cells if re.search(f"(?m)^{name} = ", x.source))
-        cell.source = chapters.with_setting(cell.source, name, value)
+        cell.source = with_setting(cell.source, name, value)
     return notebook
 
 
@@ -128,7 +129,7 @@ def test_an_invited_change_runs_and_shows_new_numbers(site, project, mirror, ste
         text = run_all()
         if "set `SIMULATION = TWIN`" in "".join(errors(notebook)):  # the reader does as told
             for cell in notebook.cells:
-                cell.source = chapters.with_setting(cell.source, "SIMULATION", "TWIN")
+                cell.source = with_setting(cell.source, "SIMULATION", "TWIN")
             text = run_all()
     assert errors(notebook) == []
     assert not [x.text for x in outputs(notebook) if x.get("name") == "stderr" and "Warn" in x.text]

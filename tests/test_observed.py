@@ -9,7 +9,8 @@ from scipy.stats import chi2
 from galmass.analysis import observed
 from galmass.analysis.binning import binned_percentiles
 from galmass.analysis.masses import log_dynamical_mass
-from galmass.analysis.relations import proxy
+from galmass.analysis.relations import proxy, with_derived
+from galmass.book import chapter
 from galmass.catalogues import mock
 from galmass.gaussian.distribution import Gaussian
 from galmass.gaussian.sample import Sample
@@ -31,7 +32,7 @@ def test_propagated_errors_match_monte_carlo():
         "delta": m - a0 * (r + 2 * s) - a1 * s - a2 * nu - a3 * c,
         "c": c,
     }
-    table = observed.with_residual(observed.with_masses(galaxy, h=0.7), plane)
+    table = observed.with_residual(chapter("mass-relation").with_masses(galaxy), plane)
     expected = np.cov(list(noisy.values()))
     scale = np.sqrt(np.outer(np.diag(expected), np.diag(expected)))
     assert np.abs((observed.error_matrices(table, list(noisy))[0] - expected) / scale).max() < 0.02
@@ -46,14 +47,14 @@ def test_error_scatter_of_the_mock_is_the_printed_one(population, pop):
 
 
 def test_isolated_points_have_the_partial_slope():
-    model = mock.truth("quiescent")
+    model = with_derived(mock.truth("quiescent"), h=0.7).marginal("ratio", "s", "m", "nu", "c")
     values = np.random.default_rng(6).multivariate_normal(model.mean, model.cov, 100_000)
     points = pd.DataFrame(values, columns=model.names)
-    moved = observed.isolated(points, model, "m", "s", ["r", "nu"])
-    design = np.column_stack([points[["s", "r", "nu"]], np.ones(len(points))])
-    partial = np.linalg.lstsq(design, points["m"])[0][0]
-    assert np.polyfit(moved["s"], moved["isolated"], 1)[0] == pytest.approx(partial, abs=0.015)
-    assert moved["isolated"].mean() == pytest.approx(points["m"].mean(), abs=0.003)
+    moved = chapter("mass-relation").isolated(points, model, "s")
+    design = np.column_stack([values[:, 1:], np.ones(len(points))])
+    partial = np.linalg.lstsq(design, points["ratio"])[0][0]
+    assert np.polyfit(points["s"], moved, 1)[0] == pytest.approx(partial, abs=0.015)
+    assert moved.mean() == pytest.approx(points["ratio"].mean(), abs=0.003)
 
 
 def test_binned_percentiles_of_a_known_line():

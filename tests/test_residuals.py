@@ -4,12 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from galmass.analysis.relations import PREDICTORS, proxy, with_proxy
-from galmass.analysis.residuals import trend
-from galmass.analysis.summaries import estimates, tabulate
+from galmass.analysis.relations import PREDICTORS, proxy, trend, with_proxy
 from galmass.book import chapter
 from galmass.catalogues import mock
-from galmass.catalogues.survey import truth
+from galmass.gaussian.estimate import estimates, tabulate
 
 
 def points(model, rng, size=200_000):
@@ -23,7 +21,7 @@ def regress(y, columns):
 
 
 def test_trends_and_the_budget_match_regressions_on_points():
-    residuals, model = chapter("residuals"), truth("quiescent")
+    residuals, model = chapter("residuals"), chapter("synthetic-survey").truth("quiescent")
     galaxies = points(model, np.random.default_rng(4)).eval("x = r + 2 * s")
     _, delta = regress(galaxies["m"], galaxies[list(PREDICTORS)])
     row = trend(with_proxy(model), "ebv")

@@ -28,5 +28,5 @@ PAPER = published("dogruel.t2.simple.q.a3")._replace(value=0.5, error=0.01)
 )
 def test_a_verdict_is_earned(value, error, test, expected):
     board = chapter("scoreboard")
-    ours = Estimate(value, error, value - error, value + error)
+    ours = Estimate.around(value, error)
     assert board.verdict(board.Claim("A claim", PAPER, ours, **test))[2:] == expected

@@ -9,7 +9,7 @@ from scipy.stats import chi2
 
 from galmass.analysis import observed
 from galmass.analysis.binning import bin_pairs, bin_panels
-from galmass.analysis.selection import ASSUMED_ERRORS, Recipe, as_sample, kept_share, select
+from galmass.analysis.selection import ASSUMED_ERRORS, Recipe, as_sample, select
 from galmass.book.beside import marked, relation_table
 from galmass.book.text import cell
 from galmass.catalogues import mock
@@ -17,7 +17,7 @@ from galmass.catalogues.survey import SURVEY
 from galmass.errors import InputError
 from galmass.gaussian import sample
 from galmass.gaussian.estimate import Estimate
-from galmass.gaussian.posterior import Fit
+from galmass.gaussian.posterior import Fit, kept_share
 from galmass.plots.binned import BinnedLayer, binned_corner, draw_binned
 from galmass.published import published
 

@@ -5,7 +5,7 @@ from importlib.resources import files
 import numpy as np
 from catalogue_files import write_campbell
 
-from galmass.catalogues import campbell, sixdfgs
+from galmass.catalogues import sixdfgs
 from galmass.gaussian.sample import Sample
 
 
@@ -21,7 +21,7 @@ def test_the_sample_is_read_as_hyperfit_reads_it():
 
 def test_the_luminosity_in_each_band_follows_from_size_and_brightness(tmp_path, monkeypatch):
     write_campbell(tmp_path)
-    monkeypatch.setattr(campbell, "real_file", lambda name: tmp_path / name)
-    table = campbell.read()
+    monkeypatch.setattr(sixdfgs, "real_file", lambda name: tmp_path / name)
+    table = sixdfgs.read_bands()
     np.testing.assert_allclose(table[["l_J", "l_H", "l_K"]].mean(), [4.0, 4.1, 4.2], atol=0.01)
     assert table["l_J"].std() < 0.1 < table["r_J"].std()

@@ -8,11 +8,16 @@ from galmass.analysis.masses import POPULATIONS
 from galmass.analysis.relations import with_proxy
 from galmass.analysis.selection import select, sersic_correlations, steps
 from galmass.analysis.sersic import band_differences, error_correlations
-from galmass.catalogues import distances, make_survey, mock, survey
-from galmass.catalogues.survey import STELLAR_POPULATION, truth
+from galmass.book import chapter
+from galmass.catalogues import distances, mock, survey
 from galmass.errors import InputError
 from galmass.gaussian.sample import Sample
 from galmass.published import published
+
+
+@pytest.fixture(scope="module")
+def maker():
+    return chapter("synthetic-survey")
 
 
 @pytest.fixture(scope="module")
@@ -25,9 +30,9 @@ def galaxies(parent):
     return select(parent)
 
 
-def test_the_committed_survey_is_what_the_generator_makes(parent):
-    last_digit = 1.01 * 10.0**-make_survey.DECIMALS  # another machine may round a tie the other way
-    made = make_survey.generate()
+def test_the_committed_survey_is_what_the_generator_makes(parent, maker):
+    last_digit = 1.01e-3  # another machine may round a tie the other way
+    made = maker.survey.read()
     pd.testing.assert_frame_equal(parent, made, check_dtype=False, rtol=0, atol=last_digit)
     assert (parent.fillna(0) != made.fillna(0)).to_numpy().mean() < 1e-5
 
@@ -37,10 +42,10 @@ def test_the_sample_has_the_papers_size(galaxies):
 
 
 @pytest.mark.parametrize("population", POPULATIONS)
-def test_the_truth_extends_the_mock_with_table_5(population):
-    wide, tag = with_proxy(truth(population)), POPULATIONS[population]
+def test_the_truth_extends_the_mock_with_table_5(population, maker):
+    wide, tag = with_proxy(maker.truth(population)), POPULATIONS[population]
     np.testing.assert_allclose(wide.marginal(*mock.VARIABLES).cov, mock.truth(population).cov)
-    for name in STELLAR_POPULATION:
+    for name in maker.IN_TABLE_5:
         slope, sd = (published(f"dogruel.t5.{tag}.{name}.{x}").value for x in ("slope", "sigma_x"))
         assert wide.ols("delta", name).slope == pytest.approx(slope, rel=0.002)
         assert wide.sd(name) == pytest.approx(sd)
@@ -94,9 +99,9 @@ def test_the_error_matrix_matches_the_one_that_made_the_errors(galaxies):
     np.testing.assert_allclose(mean, expected, rtol=0.08, atol=1e-12)  # sampling: 2% on each
 
 
-def test_error_matrices_stay_positive_definite_with_strong_sed_correlations(parent):
+def test_error_matrices_stay_positive_definite_with_strong_sed_correlations(parent, maker):
     table = select(parent.assign(corr_ml_c=0.95, corr_ml_age=0.9, corr_ml_ebv=-0.9))
-    sample = Sample.from_table(table, truth("quiescent").names)
+    sample = Sample.from_table(table, maker.truth("quiescent").names)
     assert np.linalg.eigvalsh(sample.error_correlation()).min() > 0
 
 

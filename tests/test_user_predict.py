@@ -182,7 +182,8 @@ def test_nothing_is_overwritten_by_a_failure(run, tmp_path, monkeypatch, capsys)
 
 def test_importing_galmass_and_asking_for_help_load_no_library():
     script = (
-        "import sys, galmass.cli, galmass.commands.fit, galmass.commands.predict;"
+        "import sys, argparse; from galmass.cli import build, fit, predict, verify;"
+        "[declare(argparse.ArgumentParser()) for declare in (build, fit, predict, verify)];"
         "assert not {'numpy', 'pandas', 'astropy'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

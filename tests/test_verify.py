@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 from projects import FRONT, cell, checksums, copy_project, edit, galmass
 
-from galmass.book import verify
-from galmass.book.results import chapters_for
+from galmass.book import tolerances, verify
+from galmass.book.results import CALLS, chapters_for, note_calls
 from galmass.catalogues import tng, tng_groups
 from galmass.files import checksum
 from galmass.gaussian.distribution import Gaussian
@@ -130,8 +130,8 @@ def test_an_edit_of_the_stan_source_differs(project):
 @pytest.fixture(scope="module")
 def calls():
     for name in chapters_for([]):
-        verify.calls_of(name)
-    return verify.CALLS
+        note_calls(name)
+    return CALLS
 
 
 def just_too_far(leaf, allowed):
@@ -152,9 +152,9 @@ def just_too_far(leaf, allowed):
 @pytest.mark.parametrize("record", committed(), ids=lambda record: record.name)
 def test_every_stored_item_is_caught_just_beyond_its_tolerance(record, calls):
     call, value = calls[record.name], record.read()
-    tolerance, honest = verify.tolerance_of(call), leaves(verify.view(call, value))
-    if verify.needs_measuring(call, value):
-        assert call.name in verify.measured(), "Run `galmass compute --tolerances`."
+    tolerance, honest = tolerances.tolerance_of(call), leaves(call.view(value))
+    if tolerances.needs_measuring(call, value):
+        assert call.name in tolerances.measured(), "Run `galmass compute --tolerances`."
     assert differences(honest, honest, tolerance, call.within_errors) == []
     for path, leaf in honest.items():
         allowed = allowance(path, honest, tolerance, call.within_errors) if is_numeric(leaf) else 0
@@ -164,7 +164,7 @@ def test_every_stored_item_is_caught_just_beyond_its_tolerance(record, calls):
             new = {name: honest[name] for name in (path, *error) if name in honest}
             forged = new | {path: just_too_far(leaf, allowed)}
             assert differences(forged, new, tolerance, call.within_errors), path
-    if call.compare:  # each item must reach what is compared
+    if call.view(value) is not value:  # each item must reach what is compared
         for name, item in value.items():
             if is_numeric(item) or isinstance(item, pd.DataFrame):
                 assert verify.compared(call, value | {name: spoiled(item)}, value), name

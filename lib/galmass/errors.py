@@ -1,5 +1,7 @@
 """Errors that name their cause. They are shown without a traceback."""
 
+from collections.abc import Iterable
+
 
 class GalmassError(Exception):
     """Something that the user can mend."""
@@ -19,3 +21,10 @@ class MissingInput(GalmassError):
 
 class FitError(GalmassError):
     """A fit failed, or cannot be trusted."""
+
+
+def listed(items: Iterable[object], most: int = 5) -> str:
+    """The first few items, for a message."""
+    items = list(items)
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(str(item)[:80] for item in items[:most]) + more

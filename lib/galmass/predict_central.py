@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from galmass.errors import InputError
+from galmass.errors import InputError, listed
 from galmass.mela.calibrated import Calibrated
 from galmass.mela.predictor import Predictor, with_intervals
 from galmass.store.record import load
@@ -20,7 +20,6 @@ CORRELATIONS = {
     f"corr_{a}_{b}": f"corr_{REQUIRED[a]}_{REQUIRED[b]}" for a, b in permutations(REQUIRED, 2)
 }
 STAR_FORMING = r"(?i)\s*(sf|star[\W_]*forming)\s*"
-ROWS_NAMED = 5
 
 
 def predict_central(
@@ -85,6 +84,6 @@ def _checked(galaxies: pd.DataFrame | Mapping[str, ArrayLike], optional: list[st
         elif name in CORRELATIONS:
             need, bad = "from -1 to 1", values.abs() > 1
         if bad.any():
-            rows = ", ".join(map(str, table.index[bad][:ROWS_NAMED]))
+            rows = listed(table.index[bad][:5])
             raise InputError(f"{name} must be {need}, but is not in {bad.sum()} rows, from {rows}.")
     return table

@@ -5,11 +5,6 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from galmass.analysis.masses import log_dynamical_mass, log_surface_brightness
-from galmass.gaussian.distribution import Gaussian
-
-STEP = 1e-4  # in log n, for the slope of log k
-
 
 def error_covariance(table: pd.DataFrame, a: str, b: str) -> np.ndarray:
     """The covariance of each galaxy's errors in two variables. An absent column counts as 0."""
@@ -55,19 +50,6 @@ def with_combination(
     return with_quantity(table, name, np.asarray(values), coefficients)
 
 
-def with_masses(table: pd.DataFrame, *, h: float, k: str = "bertin") -> pd.DataFrame:
-    """Add x = r + 2s, the dynamical mass md, ratio = m - md and, if there is an l, also i."""
-    r, s, nu = (table[name].to_numpy() for name in ("r", "s", "nu"))
-    md = log_dynamical_mass(r, s, nu, h=h, k=k)
-    slope = (log_dynamical_mass(r, s, nu + STEP, h=h, k=k) - md) / STEP
-    table = with_combination(table, "x", {"r": 1, "s": 2})
-    table = with_quantity(table, "md", md, {"r": 1, "s": 2, "nu": slope})
-    table = with_combination(table, "ratio", {"m": 1, "md": -1})
-    if "l" in table:
-        table = with_combination(table, "i", {"l": 1, "r": -2}, float(log_surface_brightness(0, 0)))
-    return table
-
-
 def with_residual(
     table: pd.DataFrame, plane: Mapping[str, np.ndarray], *, mass: str = "m"
 ) -> pd.DataFrame:
@@ -75,14 +57,3 @@ def with_residual(
     a0, a1, a2, a3, a4 = (float(np.mean(plane[f"a{i}"])) for i in range(5))
     table = with_combination(table, "m_hat", {"r": a0, "s": 2 * a0 + a1, "nu": a2, "c": a3}, a4)
     return with_combination(table, "delta", {mass: 1, "m_hat": -1})
-
-
-def isolated(
-    table: pd.DataFrame, gaussian: Gaussian, y: str, x: str, others: Sequence[str]
-) -> pd.DataFrame:
-    """Add ``isolated``: y, moved along its regression on x and ``others`` to the others' means."""
-    mean = gaussian.average()
-    slopes = mean.ols(y, x, *others).slopes
-    removed = {name: -float(slopes[name]) for name in others}
-    offset = -sum(slope * float(mean.mean_of(name)) for name, slope in removed.items())
-    return with_combination(table, "isolated", {y: 1, **removed}, offset)

@@ -1,9 +1,7 @@
-"""The entries of Dogruel et al.'s Tables 1-4 and Figure 4, from a Gaussian in r, s, m, c and nu.
+"""The entries of Dogruel et al.'s Tables 1-5, from a Gaussian in r, s, m, c and nu.
 
 Each entry has one value for every draw of the Gaussian. Keys follow the published values' ids.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 
@@ -75,22 +73,14 @@ def proxy(gaussian: Gaussian, *, mass: str = "m") -> dict[str, np.ndarray]:
     }
 
 
-class Trend(NamedTuple):
-    """The mass ratio against one variable, with the others fixed."""
-
-    pair: Gaussian
-    ols: np.ndarray
-    odr: np.ndarray
-    rho: np.ndarray
-
-
-def isolated_trends(gaussian: Gaussian, *, h: float, k: str = "bertin") -> dict[str, Trend]:
-    """Figure 4: the trend of log M*/Mdyn with each of m, s, nu and c, at fixed other three."""
-    drivers = ("m", *HELD_FIXED)
-    wide = with_derived(gaussian, h=h, k=k).marginal("ratio", *drivers)
-    trends = {}
-    for name in drivers:
-        pair = wide.conditional(*(other for other in drivers if other != name))
-        ols, odr = pair.ols("ratio", name).slope, pair.odr("ratio", name).slope
-        trends[name] = Trend(pair, ols, odr, pair.correlation("ratio", name))
-    return trends
+def trend(gaussian: Gaussian, x: str, y: str = "delta") -> dict[str, np.ndarray]:
+    """The line y = A x + B and its share of the variance: a row of Table 5."""
+    line, rho = gaussian.ols(y, x), gaussian.correlation(y, x)
+    return {
+        "slope": line.slope,
+        "intercept": line.intercept,
+        "sigma_x": gaussian.sd(x),
+        "rho": rho,
+        "sigma_implied": np.abs(line.slope) * gaussian.sd(x),
+        "f_int": rho**2,
+    }

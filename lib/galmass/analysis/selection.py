@@ -15,7 +15,6 @@ import pandas as pd
 from galmass.analysis.masses import POPULATIONS
 from galmass.analysis.sersic import band_differences, error_correlations, with_photometry
 from galmass.errors import InputError
-from galmass.gaussian.distribution import Gaussian
 from galmass.gaussian.sample import Cut, Sample
 from galmass.published import published
 
@@ -215,16 +214,3 @@ def as_sample(galaxies: pd.DataFrame, variables: Sequence[str] = CORE) -> Sample
     """These variables of a table from ``select``, with its errors, weights and cuts."""
     cuts = (CUTS[0]._replace(lower=float(galaxies["m_limit"].max())), *CUTS[1:])
     return Sample.from_table(galaxies, variables, cuts=cuts, weights="weight")
-
-
-def kept_share(gaussian: Gaussian, sample: Sample) -> float:
-    """The share of a fitted population that the sample's cuts keep, at its mean errors."""
-    from scipy.stats import multivariate_normal
-
-    if not sample.cuts:
-        return 1.0
-    whole = gaussian.marginal(*sample.names).average()
-    rows = np.array([[cut.coefficients.get(x, 0) for x in sample.names] for cut in sample.cuts])
-    cov = rows @ (whole.cov + sample.error_covariance().mean(axis=0)) @ rows.T
-    lower, upper = np.array([(cut.lower, cut.upper) for cut in sample.cuts]).T
-    return float(multivariate_normal(rows @ whole.mean, cov, seed=0).cdf(upper, lower_limit=lower))

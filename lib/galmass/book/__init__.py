@@ -4,6 +4,7 @@ from galmass.book.chapters import chapter
 from galmass.book.exhibit import FORMULA, PUBLISHED, SYNTHETIC, Download, Figure, Table
 from galmass.book.page import claim, show
 from galmass.book.text import number, percent, pm, printed
+from galmass.parallel import side_by_side
 from galmass.store.stored import stored
 
 __all__ = [
@@ -20,5 +21,6 @@ __all__ = [
     "pm",
     "printed",
     "show",
+    "side_by_side",
     "stored",
 ]

@@ -36,8 +36,8 @@ OWN_TRACEBACK = (
 ABSENT_CHAPTERS = ["ref.ref", "ref.numref", "ref.eq", "ref.doc", "myst.xref_missing"]
 
 
-def build(out: Path, *, only: Sequence[str] = (), pdf: bool = True) -> None:
-    """Build out/html and out/galmass.pdf, or leave them as they were.
+def build(out: Path, *, only: Sequence[str] = (), pdf: bool = True) -> list[Path]:
+    """Build out/html and out/galmass.pdf, or leave them as they were. Returns the files to open.
 
     With patterns in ``only``, build a preview of the chapters that match.
     """
@@ -62,6 +62,7 @@ def build(out: Path, *, only: Sequence[str] = (), pdf: bool = True) -> None:
         if pdf:
             with atomic_file(out / PDF) as path:
                 path.write_bytes(beside)
+    return [site / "index.html", *[out / PDF] * pdf]
 
 
 def _check_target(site: Path) -> None:

@@ -2,7 +2,7 @@
 
 import linecache
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatch
 from pathlib import Path
@@ -33,32 +33,34 @@ class Run:
     """The chapters under way, innermost last, and those that are done; and how they are run.
 
     Cells with a tag in ``skip`` are left out, as are folded ones unless the chapter is ``drawn``.
+    What these chapters show goes into ``shown``, and on no page.
     """
 
     stack: list[str] = field(default_factory=list)
     done: dict[str, ModuleType] = field(default_factory=dict)
     settings: Mapping[str, Any] = field(default_factory=dict)
     skip: frozenset[str] = frozenset({"skip-execution", *CLAIMS})
-    drawn: frozenset[str] = frozenset()
+    drawn: Sequence[str] = ()
+    shown: list[Any] = field(default_factory=list)
 
 
 run = Run()
 
 
-def contents(project: Path | None = None) -> dict[str, Any]:
+def contents() -> dict[str, Any]:
     """The content of _toc.yml."""
-    return yaml.safe_load(((project or root()) / "_toc.yml").read_text(encoding="utf-8"))
+    return yaml.safe_load((root() / "_toc.yml").read_text(encoding="utf-8"))
 
 
-def pages(toc: Mapping[str, Any] | None = None) -> list[str]:
+def pages() -> list[str]:
     """Every page in reading order, as a path under the project with no suffix."""
-    toc = toc or contents()
+    toc = contents()
     return [toc["root"], *(entry["file"] for part in toc["parts"] for entry in part["chapters"])]
 
 
-def matching(pattern: str, project: Path | None = None) -> list[Path]:
+def matching(pattern: str) -> list[Path]:
     """The files in book/ that match by stem, such as ``method``, or by path: ``part2/*``."""
-    book = (project or root()) / "book"
+    book = root() / "book"
     bare = pattern.removeprefix("book/").removesuffix(".md")
     names = {p: p.relative_to(book).with_suffix("").as_posix() for p in book.rglob("*.md")}
     found = [p for p, name in names.items() if fnmatch(name, bare) or fnmatch(p.stem, bare)]
@@ -70,18 +72,6 @@ def cells(text: str) -> Iterator[Cell]:
     for match in CELL.finditer(text):
         tags = frozenset(re.findall(r"[\w-]+", match[1] or ""))
         yield Cell(match[2].rstrip(), tags, text.count("\n", 0, match.start(2)))
-
-
-def invitations(text: str) -> list[tuple[str, str]]:
-    """The name and value in each "set `SEED = 2`" of a chapter's prose."""
-    found = re.findall(r"[Ss]et\s+`(\w+)\s+=\s+([^`]+)`", CELL.sub("", text))
-    return list(dict.fromkeys((name, " ".join(value.split())) for name, value in found))
-
-
-def with_setting(source: str, name: str, value: str) -> str:
-    """A cell as a reader leaves it who has accepted an invitation."""
-    statement = rf"(?m)^{name} = (?:.*[\[({{]\n(?:\s.*\n)*[\])}}]|.*)"
-    return re.sub(statement, lambda _: f"{name} = {value}", source, count=1)
 
 
 def chapter(name: str) -> Any:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from enum import Enum
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -43,6 +44,7 @@ SYNTHETIC, PUBLISHED, FORMULA = Basis.SYNTHETIC, Basis.PUBLISHED, Basis.FORMULA
 class Exhibit:
     """What every exhibit has; docs/writing.md describes the fields."""
 
+    numbers: pd.DataFrame
     name: str
     caption: str
     sources: Sequence[Any]
@@ -72,8 +74,16 @@ class Exhibit:
         return f"{self.caption}{counterpart} **{label}.**"
 
     def csv(self) -> str:
-        """The exhibit's numbers, as the text of a CSV file."""
-        raise NotImplementedError
+        """The exhibit's numbers, as a CSV file. An error gets a column of its own."""
+        columns = []
+        for label, values in _flat(self.numbers).items():
+            name = ", ".join(filter(None, map(str, label))) if isinstance(label, tuple) else label
+            paired = [isinstance(x, Estimate | Published) for x in values]
+            pairs = [x[:2] if both else (x, None) for x, both in zip(values, paired, strict=True)]
+            parts = [[_plain(x) for x in pair] for pair in pairs]
+            table = pd.DataFrame(parts, columns=[name, f"{name} error"], dtype=object)
+            columns.append(table if any(paired) else table.iloc[:, :1])
+        return pd.concat(columns, axis=1).to_csv(index=False, lineterminator="\n")
 
     def plain(self, number: str) -> str:
         """The exhibit in the Markdown that a notebook shows, under a number such as "Table 2.1"."""
@@ -111,19 +121,6 @@ def _plain(value: Any) -> Any:
     return f"{value:.6g}" if isinstance(value, float) and value == value else value
 
 
-def _csv(frame: pd.DataFrame) -> str:
-    """Plain numbers: an estimate's or a printed value's error gets a column of its own."""
-    columns = []
-    for label, values in _flat(frame).items():
-        name = ", ".join(filter(None, map(str, label))) if isinstance(label, tuple) else label
-        paired = [isinstance(x, Estimate | Published) for x in values]
-        pairs = [x[:2] if both else (x, None) for x, both in zip(values, paired, strict=True)]
-        parts = [[_plain(x) for x in pair] for pair in pairs]
-        table = pd.DataFrame(parts, columns=[name, f"{name} error"], dtype=object)
-        columns.append(table if any(paired) else table.iloc[:, :1])
-    return pd.concat(columns, axis=1).to_csv(index=False, lineterminator="\n")
-
-
 @dataclass(repr=False)
 class Figure(Exhibit):
     """A matplotlib figure. ``alt`` describes it to a reader who cannot see it."""
@@ -131,7 +128,15 @@ class Figure(Exhibit):
     figure: "matplotlib.figure.Figure"
     _: KW_ONLY
     alt: str
-    numbers: pd.DataFrame
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.alt = " ".join(self.alt.split())
+
+    @cached_property
+    def svg(self) -> bytes:
+        """The figure as both a page and a notebook show it."""
+        return self.render("svg")
 
     def render(self, suffix: str) -> bytes:
         """The figure as an svg, pdf or png file, the same on every run."""
@@ -141,12 +146,8 @@ class Figure(Exhibit):
         self.figure.savefig(stream, format=suffix, metadata=UNDATED.get(suffix))
         return stream.getvalue()
 
-    def csv(self) -> str:
-        return _csv(self.numbers)
-
-    def plain(self, number: str, svg: bytes | None = None) -> str:
-        image = base64.b64encode(svg or self.render("svg")).decode()
-        alt = html.escape(" ".join(self.alt.split()))
+    def plain(self, number: str) -> str:
+        image, alt = base64.b64encode(self.svg).decode(), html.escape(self.alt)
         picture = f'<img alt="{alt}" src="data:image/svg+xml;base64,{image}">'
         return f"{picture}\n\n{super().plain(number)}"
 
@@ -155,10 +156,7 @@ class Figure(Exhibit):
 class Download(Exhibit):
     """A table that is offered as a CSV file and not printed."""
 
-    frame: pd.DataFrame
-
-    def csv(self) -> str:
-        return _csv(self.frame)
+    numbers: pd.DataFrame  # first, and with no keyword
 
 
 @dataclass(repr=False)
@@ -170,22 +168,15 @@ class Table(Download):
 
     def header(self) -> list[list[str]]:
         """The column headings: one row, or two if the columns are grouped."""
-        columns = _flat(self.frame).columns
+        columns = _flat(self.numbers).columns
         return [list(map(str, columns.get_level_values(i))) for i in range(columns.nlevels)]
-
-    def body(self) -> list[list[str]]:
-        """The cells, as Markdown."""
-        rows = _flat(self.frame).itertuples(index=False, name=None)
-        return [[" ".join(cell(value, self.decimals).split("\n")) for value in row] for row in rows]
-
-    def headings(self) -> list[str]:
-        """The column headings in one row."""
-        return [", ".join(filter(None, levels)) for levels in zip(*self.header(), strict=True)]
 
     def markdown(self, *, grouped: bool = False) -> str:
         """The table in Markdown. If ``grouped``, a second row of headings leads the body."""
-        first, *others = self.header() if grouped else [self.headings()]
-        body = self.body()
+        joined = [", ".join(filter(None, levels)) for levels in zip(*self.header(), strict=True)]
+        first, *others = self.header() if grouped else [joined]
+        values = _flat(self.numbers).itertuples(index=False, name=None)
+        body = [[cell(x, self.decimals).replace("\n", " ") for x in row] for row in values]
         rule = ["--:" if _is_numeric(column) else ":--" for column in zip(*body, strict=True)]
         rows = [first, rule, *others, *body]
         return "\n".join("| " + " | ".join(map(_escape_bars, row)) + " |" for row in rows)

@@ -1,11 +1,14 @@
 """The Sphinx extension that _config.yml loads: it runs the chapters well, and dresses the pages."""
 
 import ast
+import gc
 import os
 import re
+import secrets
 import shutil
 import subprocess
 import sys
+import tempfile
 import unicodedata
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -14,6 +17,8 @@ from pathlib import Path
 from typing import Any
 
 from docutils import nodes
+from jupyter_client import AsyncKernelManager
+from nbclient import NotebookClient
 from pybtex.plugin import register_plugin as register_pybtex_plugin
 from sphinx.application import Sphinx
 from sphinxcontrib.bibtex.plugin import register_plugin
@@ -29,16 +34,26 @@ from galmass.store import code
 REMOTE = re.compile(
     r"(?:https://|ssh://)?(?:[^@/]+@)?(github\.com|gitlab\.com)[:/](.+/.+?)(?:\.git)?/?"
 )
-IMPORT = r"(?m)^ *((?:from \S+ )?import (?:\([^)]*\)|.*))"
 #: The pages that this build has written.
 WRITTEN: set[str] = set()
-KERNEL = """
+#: Python's collector would spend a sixth of a short-lived process on looking for garbage.
+GC_THRESHOLD = 200_000
+KERNEL = f"""
+import gc; gc.set_threshold({GC_THRESHOLD})
 c.IPKernelApp.log_level = "ERROR"
 c.IPKernelApp.capture_fd_output = False
 c.IPKernelApp.exec_lines = ["import galmass.book as _"]
 c.HistoryManager.enabled = False
 c.InteractiveShell.system_raise_on_error = True
 """
+
+
+class SocketKernels(AsyncKernelManager):
+    """Uses Unix sockets, since two kernels that start together can be dealt the same TCP port."""
+
+    def __init__(self, **options: Any) -> None:
+        place = Path(tempfile.gettempdir(), f"galmass-{secrets.token_hex(6)}")
+        super().__init__(transport="ipc", ip=str(place), **options)
 
 
 def prepare_kernels(app: Sphinx) -> None:
@@ -54,6 +69,7 @@ def prepare_kernels(app: Sphinx) -> None:
         OPENBLAS_NUM_THREADS="1",
         PATH=os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()]),
     )
+    NotebookClient.kernel_manager_class = SocketKernels  # type: ignore[assignment]
     app.parallel = 4  # Sphinx deals the pages out in fixed runs, which 4 keep short and even
 
 
@@ -78,7 +94,7 @@ def outdated(
         cells = [x.source for x in chapters.cells(path.read_text("utf-8")) if not x.tags & skip]
         text = "\n".join(cells)
         try:
-            tree = ast.parse("\n".join(re.findall(IMPORT, text)))
+            tree = ast.parse(text)
         except SyntaxError:  # the kernel will say where
             return text
         others = [
@@ -87,7 +103,7 @@ def outdated(
         if (imported := frozenset({*code.imports(tree), __name__})) not in env.galmass_modules:
             env.galmass_modules[imported] = [*map(module_digest, sorted(code.reached(imported)))]
         used = [needs(each, chapters.run.skip | chapters.FOLDED) for each in others if each != path]
-        return code.digest([text, used, env.galmass_modules[imported]])
+        return code.digest([code.shape(tree), used, env.galmass_modules[imported]])
 
     before = getattr(env, "galmass_needs", {})
     env.galmass_needs = {
@@ -194,6 +210,7 @@ def finish(app: Sphinx, error: Exception | None) -> None:
 
 def setup(app: Sphinx) -> dict[str, Any]:
     """Register the above."""
+    gc.set_threshold(GC_THRESHOLD)
     register_plugin("sphinxcontrib.bibtex.style.referencing", "journal", CitationStyle, force=True)
     register_pybtex_plugin("pybtex.style.formatting", "journal", ReferenceStyle, force=True)
     app.connect("builder-inited", prepare_kernels)

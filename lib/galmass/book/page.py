@@ -32,18 +32,14 @@ UNNUMBERED = "\N{OBJECT REPLACEMENT CHARACTER}"
 VALUE = "\N{WHITE SQUARE}"
 #: Each exhibit's number in the book, which a downloaded notebook fills in.
 NUMBERS: dict[str, str] = {}
-#: If set, it takes every exhibit in the place of the page.
-collect: Callable[[Exhibit], None] | None = None
 
 
 def show(*exhibits: Exhibit) -> None:
     """Put figures and tables on the page."""
     for exhibit in exhibits:
         kind = "Figure" if isinstance(exhibit, Figure) else "Table"
-        if collect:
-            collect(exhibit)
-        elif chapters.run.stack:
-            continue
+        if chapters.run.stack:
+            chapters.run.shown.append(exhibit)
         elif EXHIBITS:
             _markdown(_directive(exhibit, Path(EXHIBITS)))
         elif get_ipython():
@@ -109,23 +105,18 @@ def _directive(exhibit: Exhibit, folder: Path) -> str:
     if isinstance(exhibit, Figure):
         from galmass.plots.style import TEXT_WIDTH
 
-        (image := folder / f"{name}.svg").write_bytes(svg := exhibit.render("svg"))
-        alt = json.dumps(" ".join(exhibit.alt.split()), ensure_ascii=False)
+        (image := folder / f"{name}.svg").write_bytes(exhibit.svg)
+        alt = json.dumps(exhibit.alt, ensure_ascii=False)
         width = round(100 * min(1, exhibit.figure.get_figwidth() / TEXT_WIDTH))
-        address, plain = Path(os.path.relpath(image)).as_posix(), exhibit.plain(UNNUMBERED, svg)
+        address = Path(os.path.relpath(image)).as_posix()
         myst = f"{{figure}} {address}\n:name: {name}\n:alt: {alt}\n:width: {width}%\n\n{legend}"
     elif isinstance(exhibit, Table):
         grouped = ":class: grouped\n" if len(exhibit.header()) > 1 else ""
         myst = f"{{table}} {legend}\n:name: {name}\n{grouped}\n{exhibit.markdown(grouped=True)}"
-        plain = exhibit.plain(UNNUMBERED)
     else:
-        myst, plain = (
-            f"{{container}} download\n:name: {name}\n\n**Download.** {legend}",
-            exhibit.plain(UNNUMBERED),
-        )
+        myst = f"{{container}} download\n:name: {name}\n\n**Download.** {legend}"
     facts = {
-        "plain": plain,
-        "legend": legend,
+        "plain": exhibit.plain(UNNUMBERED),
         "paper": exhibit.paper,
         "records": {name: str(record.folder) for name, record in exhibit.records.items()},
         "catalogues": exhibit.catalogues,

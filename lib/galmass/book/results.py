@@ -1,10 +1,12 @@
-"""Bring the book's stored results up to date, by running the chapters' own code."""
+"""The book's results, found and brought up to date by running the chapters' own code."""
 
 import logging
 import os
 import shutil
-import warnings
-from collections.abc import Callable, Iterator, Sequence
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
@@ -12,21 +14,15 @@ from typing import Any
 
 from galmass.book import chapters
 from galmass.errors import GalmassError, InputError, MissingInput
+from galmass.parallel import in_processes
 from galmass.paths import is_installed
 from galmass.store.record import Record, committed, committed_folder
-from galmass.store.stored import OUTSIDE_THE_CHAPTER, Call, lock, recall, session
+from galmass.store.stored import OUTSIDE_THE_CHAPTER, Call, answering, lock, recall
 
 log = logging.getLogger(__name__)
 
-
-def side_by_side(work: Callable[[Any], Any], jobs: Sequence[Any]) -> Iterator[Any]:
-    """Start the jobs in order, one on each core, and yield each answer as it comes."""
-    from joblib import Parallel, delayed
-
-    # joblib replaces a worker that has grown, as one does after a forest, and warns needlessly.
-    warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
-    pool = Parallel(-1 if len(jobs) > 1 else 1, batch_size=1, return_as="generator_unordered")
-    return pool(delayed(work)(job) for job in jobs)
+#: The calls that the chapters have made in this process, by the name of their stored result.
+CALLS: dict[str, Call] = {}
 
 
 def wanted(name: str, patterns: Sequence[str]) -> bool:
@@ -34,81 +30,128 @@ def wanted(name: str, patterns: Sequence[str]) -> bool:
     return not patterns or any(fnmatchcase(name, f"*{pattern}*") for pattern in patterns)
 
 
+def chosen(patterns: Sequence[str]) -> list[Record]:
+    """The stored results that match, the costliest first. Each pattern must match one."""
+    records = [record for record in committed() if wanted(record.name, patterns)]
+    for pattern in patterns or ["*"]:
+        if not any(wanted(record.name, [pattern]) for record in records):
+            known = ", ".join(sorted({f"{record.chapter}/" for record in committed()}))
+            raise InputError(f"No stored result matches {pattern!r}. Names start with {known}.")
+    return sorted(records, key=lambda record: -record.facts["cpu_seconds"])
+
+
 def chapters_for(patterns: Sequence[str]) -> list[str]:
     """The chapters that may hold such results, the costliest first."""
-    names = {Path(page).name for page in chapters.pages()} if not patterns else set()
+    names = set() if patterns else {Path(page).name for page in chapters.pages()}
     for pattern in patterns:
         found = {path.stem for path in chapters.matching(pattern.partition("/")[0])}
-        found |= {x.folder.parent.name for x in committed() if wanted(x.name, [pattern])}
-        if not found:
-            known = ", ".join(sorted({record.folder.parent.name for record in committed()}))
-            raise InputError(f"No result matches {pattern!r}. The chapters with any are {known}.")
+        if not found or any(wanted(record.name, [pattern]) for record in committed()):
+            found |= {record.chapter for record in chosen([pattern])}
         names |= found
-    costs = [(x.folder.parent.name, x.facts["cpu_seconds"]) for x in committed()]
+    costs = [(record.chapter, record.facts["cpu_seconds"]) for record in committed()]
     return sorted(names, key=lambda name: (-sum(s for each, s in costs if each == name), name))
 
 
+def _note(call: Call) -> Record:
+    """Answer with what is stored, fresh or not: that is what a referee is checking."""
+    if (record := call.committed()) is None:
+        raise GalmassError(f"{call.label} is not stored, since {call.problems()[0]}.")
+    CALLS.setdefault(record.name, call)
+    return record
+
+
+def note_calls(name: str) -> None:
+    """Run a chapter's cells in view on the stored results, which fills CALLS."""
+    with answering(_note):
+        chapters.chapter(name)
+
+
+def call_of(record: Record) -> Call:
+    """The call behind a result. One that only another result needs is met by running that."""
+    try:
+        note_calls(record.chapter)
+    except Exception as error:  # a damaged result can break the cells after it in any way
+        if record.name not in CALLS:
+            raise GalmassError(f"the chapter {record.chapter} stopped before it: {error}") from None
+    for user in committed():
+        if record.name not in CALLS and record.folder.name in user.facts["upstream"]:
+            rerun(call_of(user), None)
+    if record.name not in CALLS:
+        raise GalmassError("no chapter asks for it")
+    return CALLS[record.name]
+
+
+def rerun(call: Call, seed: int | None) -> Any:
+    """The function's answer as it would be stored. Results upstream come from the store."""
+    reseeded = {"seed": seed} if seed is not None and "seed" in call.arguments else {}
+
+    def upstream(other: Call) -> Record:
+        if reseeded and other.arguments.get("seed") == seed:  # it was passed on
+            other = replace(other, arguments=other.arguments | {"seed": call.arguments["seed"]})
+        return _note(other)
+
+    with answering(upstream), tempfile.TemporaryDirectory(prefix="galmass-") as scratch:
+        value = call.function(**call.arguments | reseeded)
+        return Record.save(Path(scratch) / "new", value, {}).read()
+
+
+@dataclass
 class Updater:
     """Answers the chapters' calls from data/results, and first renews the wanted ones."""
 
-    def __init__(self, patterns: Sequence[str], *, force: bool, check: bool, since: float) -> None:
-        self.patterns, self.force, self.check, self.since = patterns, force, check, since
-        self.problems: dict[str, list[str]] = {}
-        self.depth = 0
+    patterns: Sequence[str]
+    force: bool
+    check: bool
+    since: float = field(default_factory=time.time)
+    problems: dict[str, list[str]] = field(default_factory=dict)
+    depth: int = 0  # of the computations under way
 
-    def __call__(self, call: Call) -> Record:
+    def run(self, name: str) -> dict[str, list[str]]:
+        """What is still wrong with each of a chapter's results, or with the chapter."""
+        if not log.hasHandlers():  # as in a worker process
+            log.addHandler(logging.StreamHandler())
+            log.setLevel(logging.INFO)
+        try:
+            with answering(self._answer):
+                chapters.chapter(name)
+        except GalmassError as error:
+            self.problems[f"{name}/"] = [f"the chapter stopped. {str(error).rstrip('.')}"]
+        return self.problems
+
+    def _answer(self, call: Call) -> Record:
         with lock(call):
             record, problems = call.committed(), call.problems()
             name = record.name if record else f"{chapters.run.stack[-1]}/{call.name}"
-            chosen = wanted(name, self.patterns)
-            if chosen and self.force and record and record.folder.stat().st_mtime < self.since:
+            asked = wanted(name, self.patterns)
+            if asked and self.force and record and record.folder.stat().st_mtime < self.since:
                 problems = problems or ["it was asked for"]
             minor = set(problems) <= OUTSIDE_THE_CHAPTER
             kept = minor and os.environ.get("GALMASS_KEEP_STALE") and not self.force
-            if problems and (chosen or self.depth) and not (self.check or kept):
-                record, problems = self._renew(call, name, problems)
-        if chosen:
+            if problems and (asked or self.depth) and not (self.check or kept):
+                log.info("%s: computing, since %s.", name, "; ".join(problems))
+                self.depth += 1
+                try:
+                    record, problems = call.compute(committed_folder() / name), []
+                except MissingInput as absent:
+                    problems.append(str(absent).rstrip("."))
+                finally:
+                    self.depth -= 1
+        if asked:
             self.problems[name] = problems
         if record and not record.damage():
             return record
-        if chosen:
+        if asked:
             raise MissingInput(f"It cannot go on without {name}.")
         return recall(call)
 
-    def _renew(self, call: Call, name: str, problems: list[str]) -> tuple[Record | None, list[str]]:
-        log.info("%s: computing, since %s.", name, "; ".join(problems))
-        self.depth += 1
-        try:
-            return call.compute(committed_folder() / name), []
-        except MissingInput as absent:
-            return call.committed(), [*problems, str(absent).rstrip(".")]
-        finally:
-            self.depth -= 1
 
-
-def _update_chapter(name: str, **options: Any) -> dict[str, list[str]]:
-    if not log.hasHandlers():  # as in a worker process
-        log.addHandler(logging.StreamHandler())
-        log.setLevel(logging.INFO)
-    session.answer = updater = Updater(**options)
-    try:
-        chapters.chapter(name)
-    except GalmassError as error:
-        updater.problems[f"{name}/"] = [f"the chapter stopped. {str(error).rstrip('.')}"]
-    return updater.problems
-
-
-def update(
-    patterns: Sequence[str], *, force: bool, check: bool, since: float
-) -> dict[str, list[str]]:
+def update(patterns: Sequence[str], *, force: bool, check: bool) -> dict[str, list[str]]:
     """Renew stale results, delete unused ones, and return what is still wrong with each."""
     if is_installed() and not check:
         raise InputError("An installed package is not written to; work in a clone.")
-
-    names = chapters_for(patterns)
+    names, updater = chapters_for(patterns), Updater(patterns, force, check)
     problems: dict[str, list[str]] = {}
-    work = partial(_update_chapter, patterns=patterns, force=force, check=check, since=since)
-    for found in side_by_side(work, names):
+    for found in in_processes([partial(updater.run, name) for name in names]):
         problems |= found
     if not any(name.endswith("/") for name in problems):
         for record in _unused(names, patterns, set(problems)):
@@ -122,7 +165,7 @@ def update(
 def _unused(ran: Sequence[str], patterns: Sequence[str], asked: set[str]) -> list[Record]:
     """The wanted results of these chapters that neither they nor a kept result asked for."""
     records = committed()
-    covered = [x for x in records if not patterns or x.folder.parent.name in ran]
+    covered = [x for x in records if not patterns or x.chapter in ran]
     unused = [x for x in covered if wanted(x.name, patterns) and x.name not in asked]
     while True:
         needed = {name for x in records if x not in unused for name in x.facts["upstream"]}

@@ -141,12 +141,12 @@ def write_records(app: Sphinx, pages: Iterable[str], everything: dict[str, Any])
                 shutil.copyfile(folder(app) / f"{name}.csv", site / "records" / f"{name}.csv")
                 write(name, facts["records"].values(), name=name, **facts)
         stem = Path(page).name
-        if own := [record for record in committed() if record.folder.parent.name == stem]:
+        if own := [record for record in committed() if record.chapter == stem]:
             inputs = {k: x for record in own for k, x in record.facts["catalogues"].items()}
             title = app.env.titles[page].astext()
             write(stem, (str(x.folder) for x in own), page=page, number=title, catalogues=inputs)
-    for name, path in {x.name: x for x in (root() / "data").glob("published*.csv")}.items():
-        shutil.copyfile(path, site / "records" / name)
+    for path in (root() / "data").glob("published*.csv"):
+        shutil.copyfile(path, site / "records" / path.name)
 
 
 def _describe(record: Record, site: Path) -> dict[str, Any]:

@@ -73,5 +73,4 @@ ATLAS3D = Catalogue(
     credit="ATLAS3D (Cappellari et al. 2011, 2013a, 2013b)",
     origin="A third party's copies of the three published tables, in the GitHub repository "
     "Annapreto23/TangoSIDM_DMFraction",
-    how_to_get="Run `galmass fetch`.",
 )

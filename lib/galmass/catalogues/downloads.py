@@ -1,9 +1,12 @@
 """Downloads of the real catalogues. A file gets its name only once it is whole."""
 
+import getpass
 import logging
+import os
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
@@ -13,12 +16,15 @@ import requests
 from tqdm import tqdm
 
 from galmass.catalogues import tng_groups
-from galmass.catalogues.sources import Source
-from galmass.errors import GalmassError, InputError
+from galmass.catalogues.sources import Source, sources
+from galmass.errors import GalmassError, InputError, MissingInput
 from galmass.files import atomic_file
+from galmass.paths import real_data_folder
 
 TNG_API = "https://www.tng-project.org/api/TNG100-1"
-KEY_HEADER = "api-key"
+KEY_HEADER, KEY_VARIABLE = "api-key", "TNG_API_KEY"
+#: The checksum is that of a transcribed copy, and has not been compared with the address's bytes.
+UNCONFIRMED = "virgo/toloba2014_smakced_dEs.csv"
 TIMEOUT = (30, 600)  # seconds to connect, and to wait for the TNG server to assemble a field
 PIECE = 1 << 20  # bytes
 WAITS = (5, 20, 60)  # seconds before each new try at a TNG file
@@ -45,10 +51,10 @@ def _reason(error: requests.RequestException) -> str:
     return f"the request failed ({type(error).__name__})"
 
 
-def fetch_public(name: str, source: Source, folder: Path, *, mirror: str | None = None) -> None:
-    """Put one listed file in `folder`, unless it is already there with the right checksum."""
+def fetch_file(name: str, source: Source, mirror: str | None) -> None:
+    """Put one listed file in the data folder, unless it is there with the right checksum."""
     url = f"{mirror.rstrip('/')}/{quote(name)}" if mirror else source.url
-    path = folder / name
+    path = real_data_folder() / name
     pooch.get_logger().setLevel(logging.WARNING)
     downloader = pooch.HTTPDownloader(chunk_size=PIECE, timeout=TIMEOUT[0])
     try:
@@ -59,10 +65,32 @@ def fetch_public(name: str, source: Source, folder: Path, *, mirror: str | None 
         raise ChecksumError(f"{name}: {url} does not have the listed checksum") from None
 
 
+def fetch_public(mirror: str | None) -> None:
+    """Download every listed file that has an address, and is absent or damaged."""
+    folder = real_data_folder()
+    public = {name: source for name, source in sources().items() if source.url}
+    failures, fetched = [], 0
+    for name, source in public.items():
+        try:
+            fetch_file(name, source, mirror)
+            print(f"ok  {name}", flush=True)
+            fetched += 1
+        except DownloadError as error:
+            if name == UNCONFIRMED and isinstance(error, ChecksumError):
+                print(f"Left out {error}, which is that of a transcribed copy.", file=sys.stderr)
+            else:
+                failures.append(f"\n  {error}")
+    if failures:
+        raise DownloadError(
+            f"{len(failures)} of {len(public)} files could not be fetched:{''.join(failures)}"
+        )
+    print(f"{fetched} files are in {folder}. The TNG catalogue needs `galmass fetch tng`.")
+
+
 class TngSession(requests.Session):
     """Sends the user's key to the API, and drops it when redirected to another host."""
 
-    def __init__(self, key: str, api: str = TNG_API) -> None:
+    def __init__(self, key: str, api: str) -> None:
         super().__init__()
         if not (key.isascii() and key.isalnum()):
             raise InputError("A TNG key has only letters and digits. Copy it from your profile.")
@@ -129,28 +157,31 @@ def _holds(path: Path, entry: str) -> bool:
         return False
 
 
-def _progress(items: Iterable, snapshot: int) -> Iterable:
-    return tqdm(items, f"snapshot {snapshot}", unit="file", disable=not sys.stderr.isatty())
+def fetch_tng(snapshots: Sequence[int], chunks: bool, api: str) -> None:
+    """Download the fields that Part II reads, one file each; or else every chunk file."""
+    key = os.environ.get(KEY_VARIABLE, "")
+    if not key and sys.stdin.isatty():
+        key = getpass.getpass("TNG API key (not shown, not stored): ")
+    if not key:
+        raise MissingInput(f"Set {KEY_VARIABLE} to your key, which is free from tng-project.org.")
+    folder = real_data_folder() / "TNG100-1"
+    with TngSession(key.strip(), api) as session:
+        for snapshot in snapshots:
+            get = partial(_fetch_part, session, folder, snapshot)
+            parts: Sequence[int | str] = list(tng_groups.FIELDS)
+            if chunks:  # the first says how many there are
+                parts = range(1, int(tng_groups.read_header(get(0))["NumFiles"]))
+            for part in tqdm(parts, f"snapshot {snapshot}", unit="file", disable=None):
+                get(part)
+            print(f"ok  snapshot {snapshot} is in {folder}", flush=True)
 
 
-def _path(folder: Path, snapshot: int, part: int | str) -> Path:
-    return folder / f"groups_{snapshot:03}" / f"fof_subhalo_tab_{snapshot:03}.{part}.hdf5"
-
-
-def fetch_tng_fields(session: TngSession, snapshot: int, folder: Path) -> None:
-    """Download the fields that Part II reads, one file each."""
-    for field in _progress(tng_groups.FIELDS, snapshot):
-        path = _path(folder, snapshot, f"Subhalo.{field}")
-        session.download(f"groupcat-{snapshot}/?Subhalo={field}", path, f"Subhalo/{field}")
-
-
-def fetch_tng_chunks(session: TngSession, snapshot: int, folder: Path) -> None:
-    """Download the whole group catalogue. Its first chunk says how many there are."""
-
-    def chunk(number: int) -> Path:
-        path = _path(folder, snapshot, number)
-        session.download(f"groupcat-{snapshot}.{number}.hdf5", path, "Header")
-        return path
-
-    for number in _progress(range(1, int(tng_groups.read_header(chunk(0))["NumFiles"])), snapshot):
-        chunk(number)
+def _fetch_part(session: TngSession, folder: Path, snapshot: int, part: int | str) -> Path:
+    """One chunk by its number, or one field by its name."""
+    name = part if isinstance(part, int) else f"Subhalo.{part}"
+    path = folder / f"groups_{snapshot:03}" / f"fof_subhalo_tab_{snapshot:03}.{name}.hdf5"
+    if isinstance(part, int):
+        session.download(f"groupcat-{snapshot}.{part}.hdf5", path, "Header")
+    else:
+        session.download(f"groupcat-{snapshot}/?Subhalo={part}", path, f"Subhalo/{part}")
+    return path

@@ -145,4 +145,5 @@ def catalogue(folder: Path | str) -> Catalogue:
         kind="observed",
         credit="GAMA DR4 (Driver et al. 2022)",
         origin=gama_tables.ADDRESS,
+        how_to_get="Download its tables by hand.",
     )

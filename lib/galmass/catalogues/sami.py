@@ -6,7 +6,6 @@ docs/gama.md lists the columns. The errors of size, index, colour and mass are o
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import gammainc, gammaincinv, gammaln
 
 from galmass.analysis.selection import ASSUMED_ERRORS
 from galmass.catalogues import distances
@@ -42,6 +41,8 @@ def sersic_index(contrast: ArrayLike) -> np.ndarray:
     Solves contrast = 2.5 log[n e^b b^(-2n) Gamma(2n)], where half the light fixes b(n).
     Outside 0.1 < n < 20 the result is NaN.
     """
+    from scipy.special import gammaincinv, gammaln  # slow to import, and no build needs it
+
     n = np.geomspace(0.1, 20, 2000)
     b = gammaincinv(2 * n, 0.5)
     grid = 2.5 * (np.log(n) + b - 2 * n * np.log(b) + gammaln(2 * n)) / np.log(10)
@@ -50,6 +51,8 @@ def sersic_index(contrast: ArrayLike) -> np.ndarray:
 
 def sersic_magnitude(mean_mu: ArrayLike, area: ArrayLike, n: np.ndarray) -> np.ndarray:
     """The magnitude out to 10 R_e (Section 2.2), from the mean brightness and area inside R_e."""
+    from scipy.special import gammainc, gammaincinv
+
     reach = published("dogruel.s2.sersic_truncation").value
     inside = gammainc(2 * n, gammaincinv(2 * n, 0.5) * reach ** (1 / n))
     return np.asarray(mean_mu) - 2.5 * np.log10(2 * np.asarray(area) * inside)
@@ -166,7 +169,6 @@ GAMA_SAMI = Catalogue(
     kind="observed",
     credit="SAMI DR3 (Croom et al. 2021); GAMA (Driver et al. 2022), joined by Gebek et al. 2024",
     origin=COPIES,
-    how_to_get="Run `galmass fetch`.",
 )
 SAMI_CLUSTERS = Catalogue(
     name="sami-clusters",
@@ -176,5 +178,4 @@ SAMI_CLUSTERS = Catalogue(
     kind="observed",
     credit="SAMI DR3 (Croom et al. 2021; Owers et al. 2017)",
     origin=COPIES,
-    how_to_get="Run `galmass fetch`.",
 )

@@ -57,5 +57,4 @@ SDSS = Catalogue(
     credit="SDSS, as selected and measured by de Graaff et al. 2021",
     origin="A copy in a student's GitHub repository, listed in data/sources.csv. We know of no "
     "official release",
-    how_to_get="Run `galmass fetch`.",
 )

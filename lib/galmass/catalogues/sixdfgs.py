@@ -1,12 +1,13 @@
-"""The J-band Fundamental Plane sample of the 6dF Galaxy Survey: 8,803 real early-type galaxies."""
+"""The 6dF Galaxy Survey's early types: its J-band Fundamental Plane, and its fits in J, H and K."""
 
 import pandas as pd
 
 from galmass import paths
-from galmass.catalogues.sources import Catalogue
+from galmass.catalogues.sources import Catalogue, real_file, sources
 from galmass.gaussian.sample import Cut
 
 FILE = "data/6dfgs/FP6dFGS.txt"
+BANDS_FILE, BANDS = "6dfgs/campbell_table8.ascii", ("J", "H", "K")
 VARIABLES = ("r", "s", "i")
 CUTS = (Cut("s", lower=2.05),)  # the spectrograph's resolution, 112 km/s
 SIZE_BRIGHTNESS_CORRELATION = -0.95  # of the errors (Magoulas et al. 2012)
@@ -23,6 +24,19 @@ def read() -> pd.DataFrame:
     return table.assign(corr_r_i=SIZE_BRIGHTNESS_CORRELATION)
 
 
+def read_bands() -> pd.DataFrame:
+    """For each band B: ``r_B`` (log kpc/h), ``i_B`` (log Lsun/pc^2) and ``l_B`` = i + 2r.
+
+    ``l_B`` is log luminosity, up to a constant.
+    """
+    table = pd.read_csv(real_file(BANDS_FILE), sep=r"\s+")
+    columns: dict[str, pd.Series] = {}
+    for band in BANDS:
+        r, i = table[f"logRe_{band}"], table[f"logIe_{band}"]
+        columns |= {f"r_{band}": r, f"i_{band}": i, f"l_{band}": i + 2 * r}
+    return pd.DataFrame(columns)
+
+
 SIXDFGS = Catalogue(
     name="6dfgs",
     title="6dFGS",
@@ -32,4 +46,13 @@ SIXDFGS = Catalogue(
     credit="6dF Galaxy Survey (Magoulas et al. 2012; Campbell et al. 2014)",
     origin="https://github.com/CullanHowlett/HyperFit",
     how_to_get="It comes with galmass.",
+)
+CAMPBELL = Catalogue(
+    name="6dfgs-bands",
+    title="6dFGS in J, H and K",
+    read=read_bands,
+    files=(BANDS_FILE,),
+    kind="observed",
+    credit="6dF Galaxy Survey (Campbell et al. 2014, their Table 8)",
+    origin=f"A third party's copy: {sources()[BANDS_FILE].url}",
 )

@@ -10,6 +10,7 @@ import math
 import numpy as np
 import pandas as pd
 
+from galmass.catalogues.distances import APERTURE_SLOPE
 from galmass.catalogues.sources import Catalogue, real_file
 from galmass.mela.sample import DEPROJECTION, augmented_dark_mass
 
@@ -30,7 +31,6 @@ COLUMNS = {
 }
 V_MINUS_R = 0.3  # of an old population
 FIBRE_RADIUS = 1.5  # arcsec
-APERTURE_SLOPE = -0.066  # of log sigma with log aperture (Cappellari et al. 2006)
 
 
 def log_sphere_mass(lenses: pd.DataFrame, slope: float = 2.0) -> pd.Series:
@@ -80,5 +80,4 @@ SLACS = Catalogue(
     credit="SLACS strong lenses (Auger et al. 2009)",
     origin="A. Sonnenfeld's table of the survey's measurements, in the GitHub repository "
     "astrosonnen/strong_lensing_tools",
-    how_to_get="Run `galmass fetch`.",
 )

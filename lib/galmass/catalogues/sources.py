@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import IO, Any, Literal, NamedTuple
 
 from galmass.errors import InputError, MissingInput
 from galmass.files import checksum
@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 #: Whether a missing public file is downloaded when it is read. A notebook turns this on.
 download_missing = False
 #: What makes a near copy of a listed file, if that is missing. ``galmass verify`` fills it.
-near_copies: dict[str, Callable[[], Path]] = {}
+near_copies: dict[str, Callable[[], IO[str]]] = {}
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Catalogue:
     kind: Literal["observed", "simulation", "synthetic"]
     credit: str
     origin: str = ""
-    how_to_get: str = ""
+    how_to_get: str = "Run `galmass fetch`."
 
     def about(self) -> dict[str, Any]:
         """All but the reader, for a record."""
@@ -65,7 +65,7 @@ def sources() -> dict[str, Source]:
     }
 
 
-def real_file(name: str) -> Path:
+def real_file(name: str) -> Path | IO[str]:
     """The path of a listed real file, once its checksum has been checked."""
     path, source = real_data_folder() / name, sources()[name]
     remedy = "run `galmass fetch`" if source.url else "it has no public address (see docs/data.md)"
@@ -81,10 +81,10 @@ def real_file(name: str) -> Path:
 
 
 def _download(name: str, source: Source) -> None:
-    from galmass.catalogues.downloads import DownloadError, fetch_public
+    from galmass.catalogues.downloads import DownloadError, fetch_file
 
     log.info("Downloading and checking %s (%.1f MB).", name, source.size / 1e6)
     try:
-        fetch_public(name, source, real_data_folder(), mirror=os.environ.get("GALMASS_MIRROR"))
+        fetch_file(name, source, os.environ.get("GALMASS_MIRROR"))
     except DownloadError as error:
         raise MissingInput(f"Could not download {error}; try `galmass fetch` later.") from None

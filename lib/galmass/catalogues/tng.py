@@ -17,8 +17,8 @@ DARK_PARTICLE_MASS = 5.0557e-4  # 1e10 Msun/h
 EXTRACT = "tng/tng100-1_snap099_extract.csv"
 PROJECTIONS = "tng/projected_kinematics.csv"
 #: The result of the chapter using/twin from which the twin is drawn.
-TWIN_MODEL = "data/results/twin/twin_mixtures-tng-tng-projected-771163"
-MIXTURES, VIEWS = f"{TWIN_MODEL}/mixtures.json", f"{TWIN_MODEL}/views.json"
+TWIN_MODEL = min((x.name for x in root().glob("data/results/twin/twin_mixtures-*")), default="")
+MIXTURES, VIEWS = (f"data/results/twin/{TWIN_MODEL}/{x}.json" for x in ("mixtures", "views"))
 USE_THE_TWIN = "To run a chapter without TNG, set `SIMULATION = TWIN`, its synthetic twin."
 AXES = ("xy", "xz", "yz")
 NO_MAGNITUDE = 1e30  # a subhalo without stars has 1e37
@@ -124,6 +124,7 @@ TWIN = Catalogue(
     files=(MIXTURES,),
     kind="synthetic",
     credit="Drawn from Gaussian mixtures that we fitted to TNG100-1",
+    how_to_get="It comes with galmass.",
 )
 PROJECTED = Catalogue(
     name="tng-projected",
@@ -133,7 +134,6 @@ PROJECTED = Catalogue(
     kind="simulation",
     credit="Projected sizes and dispersions of TNG100-1 centrals (repository choisant/TNG)",
     origin="Measured from the particles by a third party: https://github.com/choisant/TNG",
-    how_to_get="Run `galmass fetch`.",
 )
 TWIN_PROJECTED = replace(
     TWIN,

@@ -43,5 +43,4 @@ VIRGO = Catalogue(
     origin="A third party's parse of the paper's tables, in the GitHub repository "
     "carlzimmerman/zimmerman-formula. Our copy of that file was transcribed, and its checksum "
     "has not been compared with the original's",
-    how_to_get="Run `galmass fetch`.",
 )

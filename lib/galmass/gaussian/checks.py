@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from galmass.errors import InputError
+from galmass.errors import InputError, listed
 from galmass.gaussian.sample import Sample
 
 MAX_VARIABLES = 20
@@ -44,7 +44,6 @@ def check(sample: Sample, outliers: str = "none") -> None:
     """Raise InputError at the first fault."""
     _check_shape(sample)
     _check_numbers(sample)
-    _check_effective_rows(sample)
     _check_cuts(sample)
     _check_limits(sample)
     _check_correlations(sample)
@@ -57,11 +56,8 @@ def check(sample: Sample, outliers: str = "none") -> None:
 
 
 def _refuse_rows(sample: Sample, faulty: np.ndarray, fault: str) -> None:
-    labels = sample.labels[faulty]
-    if len(labels):
-        more = f" and {len(labels) - 5:,} more" if len(labels) > 5 else ""
-        rows = "rows" if len(labels) > 1 else "row"
-        raise InputError(f"{fault} in {rows} {', '.join(map(str, labels[:5]))}{more}.")
+    if len(labels := sample.labels[faulty]):
+        raise InputError(f"{fault} in row{'s' * (len(labels) > 1)} {listed(labels)}.")
 
 
 def _check_shape(sample: Sample) -> None:
@@ -93,9 +89,6 @@ def _check_numbers(sample: Sample) -> None:
             raise InputError(f"{name} has only {len(used)} values, too few to fit.")
         if np.ptp(used) == 0:
             raise InputError(f"{name} is constant ({used[0]:g}); leave it out.")
-
-
-def _check_effective_rows(sample: Sample) -> None:
     if sample.effective_rows < (needed := parameter_count(len(sample.names))) - 1e-9:
         raise InputError(
             f"The weights leave {sample.effective_rows:.1f} effective rows of {len(sample):,}, "

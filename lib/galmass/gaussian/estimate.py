@@ -1,9 +1,13 @@
-"""A posterior summarised for quoting."""
+"""Posteriors summarised for quoting."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
+
+COLUMNS = ["case", "entry", "value", "value_err", "value_low", "value_high"]
 
 
 class Estimate(NamedTuple):
@@ -14,9 +18,28 @@ class Estimate(NamedTuple):
     low: float
     high: float
 
+    @classmethod
+    def around(cls, value: float, error: float) -> "Estimate":
+        """A value with a symmetric error."""
+        return cls(value, error, value - error, value + error)
+
 
 def summarise(draws: ArrayLike) -> Estimate:
     """Summarise the draws of one quantity. A single number gets an error of zero."""
     values = np.asarray(draws, dtype=float)
     low, median, high = np.percentile(values, [15.865, 50, 84.135])
     return Estimate(float(median), float(values.std()), float(low), float(high))
+
+
+def tabulate(draws: Mapping[str, Mapping[str, ArrayLike]]) -> pd.DataFrame:
+    """A summary of each ``draws[case][entry]``, as a table for ``@stored(within_errors=...)``."""
+    rows = [(case, k, *summarise(x)) for case, each in draws.items() for k, x in each.items()]
+    return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def estimates(table: pd.DataFrame) -> dict[str, dict[str, Estimate]]:
+    """The rows of such a table, as ``[case][entry]``."""
+    found: dict[str, dict[str, Estimate]] = {}
+    for case, entry, *summary in table[COLUMNS].itertuples(index=False):
+        found.setdefault(case, {})[entry] = Estimate(*summary)
+    return found

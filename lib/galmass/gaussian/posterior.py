@@ -1,11 +1,15 @@
-"""What a fit returns."""
+"""What a fit returns, and the samples that it predicts."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from galmass.errors import FitError
 from galmass.gaussian.distribution import Gaussian
+from galmass.gaussian.sample import Sample
+
+MAX_TRIES = 20_000
 
 
 class Diagnostics(NamedTuple):
@@ -59,3 +63,36 @@ class Fit:
         cov[:, :, 0] *= self.outlier_slope[:, None]
         cov[:, 0, 0] += (k**2 - self.outlier_slope**2) * variance
         return Gaussian(good.names, good.mean, cov)
+
+
+def replicate(fit: Fit, sample: Sample, rng: np.random.Generator) -> np.ndarray:
+    """New values (N, M) from one posterior draw, with each row's errors, cuts and gaps.
+
+    A row that holds a limit gets a measured value like any other.
+    """
+    draw = rng.integers(fit.diagnostics.draws)
+    good, bad = (x.marginal(*sample.names) for x in (fit.gaussian, fit.outlier_population()))
+    factors = np.linalg.cholesky([good.cov[draw], bad.cov[draw]])
+    variances, axes = np.linalg.eigh(sample.error_correlation())
+    mixing, (lower, upper) = axes * np.sqrt(variances.clip(0))[:, None, :], sample.error_sides()
+    values, waiting = np.empty(sample.values.shape), np.arange(len(sample))
+    for _ in range(MAX_TRIES):
+        outlier = rng.random((len(waiting), 1)) < fit.outlier_fraction[draw]
+        first, second = rng.standard_normal((2, len(waiting), len(sample.names)))
+        noise = np.einsum("jab,jb->ja", mixing[waiting], second)
+        values[waiting] = (
+            good.mean[draw]
+            + np.where(outlier, first @ factors[1].T, first @ factors[0].T)
+            + noise * np.where(noise > 0, lower[waiting], upper[waiting])
+        )
+        waiting = waiting[~sample.passes(values[waiting])]
+        if not len(waiting):
+            return np.where(np.isnan(sample.values), np.nan, values)
+    raise FitError("Almost none of the fitted population passes the cuts; check them.")
+
+
+def kept_share(gaussian: Gaussian, sample: Sample) -> float:
+    """The share of a population that the sample's cuts keep, at its mean errors; good to 0.002."""
+    whole, rng = gaussian.marginal(*sample.names).average(), np.random.default_rng(0)
+    cov = whole.cov + sample.error_covariance().mean(axis=0)
+    return sample.passes(rng.multivariate_normal(whole.mean, cov, 10**5, method="cholesky")).mean()

@@ -123,6 +123,11 @@ class Sample:
         unit = self.weights / self.weights.max()
         return float(unit.sum() ** 2 / (unit @ unit))
 
+    def passes(self, values: np.ndarray) -> np.ndarray:
+        """Which rows of other values, (N, M), would have passed the cuts."""
+        tests = [cut.passes(cut.quantity(self.names, values)) for cut in self.cuts]
+        return np.all([np.ones(len(values), bool), *tests], axis=0)
+
     def take(self, rows: np.ndarray | slice) -> Sample:
         """These rows, by position or mask. A position may repeat, as in a bootstrap."""
         arrays: dict[str, Any] = {

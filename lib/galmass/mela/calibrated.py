@@ -1,42 +1,29 @@
-"""The book's own central mass: a virial mass and a simulation's plane, joined on real galaxies.
+"""The book's own central mass: one power law, which the chapter central-mass calibrates."""
 
-    log M = a + b [log(sigma^2 r_1/2) + P(r, M*, r_1/2)]
-
-P is the least-squares plane of simulated early types, and has no dispersion in it. a and b are
-fitted to observed masses, with equal weight for each survey. The whole is one power law.
-"""
-
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import permutations
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from galmass.errors import InputError
 
-LIGHT = ["r", "log_mstar", "log_r_half"]
 #: For a row that gives none, in magnitudes and dex. A radius with no error is simply the radius
 #: inside which the mass is wanted.
 TYPICAL_ERRORS = {"r": 0.1, "log_mstar": 0.1, "log_r_half": 0.0, "log_sigma": 0.03}
 #: The calibrators are early types. In g - r, a bluer galaxy is taken to be forming stars.
 BLUEST = 0.6
-DOMAIN_TAIL, DOMAIN_STEP = 0.005, 0.05
 
 
-def _regress(x: pd.DataFrame, y: pd.Series, groups: pd.Series) -> pd.Series:
-    """Least-squares slopes and `intercept`, with equal weight for each group."""
-    design, root = x.assign(intercept=1.0), groups.map(groups.value_counts()) ** -0.5
-    return pd.Series(np.linalg.lstsq(design.mul(root, axis=0), y * root)[0], design.columns)
-
-
-def _linear(galaxies: pd.DataFrame, law: Mapping[str, float] | pd.Series) -> pd.Series:
+def linear(galaxies: pd.DataFrame, law: Mapping[str, float] | pd.Series) -> pd.Series:
+    """The value of a law, which has a slope for each input that it uses, and an `intercept`."""
     slopes = pd.Series(law).drop("intercept")
     return galaxies[slopes.index] @ slopes + law["intercept"]
 
 
-def _variance(galaxies: pd.DataFrame, slopes: Mapping[str, Any]) -> np.ndarray:
+def error_variance(galaxies: pd.DataFrame, slopes: Mapping[str, Any]) -> np.ndarray:
     """What the errors `<input>_err`, and any `corr_<input>_<input>`, add through these slopes."""
 
     def given(name: str, default: float) -> np.ndarray:
@@ -52,7 +39,7 @@ def _variance(galaxies: pd.DataFrame, slopes: Mapping[str, Any]) -> np.ndarray:
     return total
 
 
-def _coordinates(galaxies: pd.DataFrame) -> pd.DataFrame:
+def coordinates(galaxies: pd.DataFrame) -> pd.DataFrame:
     """Three inputs, and three ratios that catch ordinary inputs which do not occur together."""
     mass, radius, sigma = (galaxies[name] for name in ("log_mstar", "log_r_half", "log_sigma"))
     return galaxies[["log_mstar", "log_r_half", "log_sigma"]].assign(
@@ -74,50 +61,17 @@ class Calibrated:
     floor: float  # the width, in dex, for inputs with no errors
     domain: dict[str, list[float]]  # the lowest and highest of each coordinate
 
-    @classmethod
-    def fit(
-        cls,
-        simulated: pd.DataFrame,
-        surveys: Sequence[pd.DataFrame],
-        zero_point: float,
-        tied: bool = True,
-    ) -> Self:
-        """Train on simulated galaxies with errors and classes, and on surveys with `log_mtot`.
-
-        The floor is the surveys' scatter, less their errors, plus `zero_point` in quadrature:
-        an allowance for a new survey's scale of mass, which the residuals cannot show. Unless
-        `tied`, each part gets its own weight, which reference masses made from sigma will distort.
-        """
-        early = simulated[simulated["passive"]]
-        plane = _regress(early[LIGHT], early["log_mtot"], early["kind"])
-        virial = pd.Series({"log_r_half": 1.0, "log_sigma": 2.0, "intercept": 0.0})
-        seen = pd.concat([x.assign(survey=i) for i, x in enumerate(surveys)], ignore_index=True)
-        parts = pd.DataFrame({"virial": _linear(seen, virial), "plane": _linear(seen, plane)})
-        if tied:
-            parts = parts.sum(axis=1).to_frame("both")
-        weights = _regress(parts, seen["log_mtot"], seen["survey"])
-        law = (weights[parts.columns[0]] * virial).add(
-            weights[parts.columns[-1]] * plane, fill_value=0
-        )
-        law["intercept"] += weights["intercept"]
-        excess = (_linear(seen, law) - seen["log_mtot"]) ** 2 - _variance(seen, dict(law))
-        floor = np.sqrt(max(excess.groupby(seen["survey"]).mean().mean(), 0) + zero_point**2)
-        steps = _coordinates(seen).quantile([DOMAIN_TAIL, 1 - DOMAIN_TAIL]) / DOMAIN_STEP
-        ends = pd.DataFrame([np.floor(steps.iloc[0]), np.ceil(steps.iloc[1])]) * DOMAIN_STEP
-        domain = {str(name): x.round(2).tolist() for name, x in ends.items()}
-        return cls(dict(law.round(6)), round(floor, 6), domain)
-
     def predict(self, galaxies: pd.DataFrame) -> pd.DataFrame:
         """`log_mtot` and `log_mdm`, the ends of their 68% intervals, and `in_domain`.
 
         The dark mass is the total less half the stars. Where its interval reaches zero, only
         `log_mdm_hi` is given: an upper limit, which starts from zero if the stars are the heavier.
         """
-        mass = _linear(galaxies, self.law).to_numpy()
-        width = np.sqrt(self.floor**2 + _variance(galaxies, self.law))
+        mass = linear(galaxies, self.law).to_numpy()
+        width = np.sqrt(self.floor**2 + error_variance(galaxies, self.law))
         stars = np.minimum(10 ** (galaxies["log_mstar"].to_numpy() - mass) / 2, 1)  # their share
         slopes = self.law | {"log_mstar": self.law["log_mstar"] - stars}
-        spread = np.sqrt(self.floor**2 + _variance(galaxies, slopes))
+        spread = np.sqrt(self.floor**2 + error_variance(galaxies, slopes))
         low, high = 10**-spread - stars, 10**spread - stars
         masses = {
             "log_mtot": mass,
@@ -132,7 +86,7 @@ class Calibrated:
 
     def _contains(self, galaxies: pd.DataFrame) -> np.ndarray:
         """Whether each lies among the calibrators, and is not known to be forming stars."""
-        x = _coordinates(galaxies)
+        x = coordinates(galaxies)
         tests = [x[name].between(low, high) for name, (low, high) in self.domain.items()]
         if "g" in galaxies:
             tests.append(~(galaxies["g"] - galaxies["r"] < BLUEST))

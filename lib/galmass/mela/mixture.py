@@ -45,15 +45,6 @@ class Mixture:
             total += height * np.exp(-0.5 * np.einsum("ij,ij->i", pulls, pulls))
         return total
 
-    def moments(self) -> pd.DataFrame:
-        """Each column's mean, standard deviation and correlations, in a row of its own."""
-        weights, means = np.array(self.weights), np.array(self.means)
-        offsets = means - weights @ means
-        cov = np.tensordot(weights, self.covariances, 1) + offsets.T * weights @ offsets
-        sd = np.sqrt(cov.diagonal())
-        rho = dict(zip((f"rho_{name}" for name in self.names), cov / np.outer(sd, sd), strict=True))
-        return pd.DataFrame({"column": self.names, "mean": weights @ means, "sd": sd} | rho)
-
     def draw(self, size: int, rng: np.random.Generator) -> pd.DataFrame:
         """Independent draws, in random order."""
         sizes = rng.multinomial(size, self.weights)

@@ -83,26 +83,6 @@ class Predictor:
         result = pd.DataFrame(values, index=galaxies.index, columns=columns)
         return result.assign(in_domain=pd.arrays.BooleanArray(inside, ~complete))
 
-    def fingerprint(self) -> dict[str, pd.DataFrame]:
-        """What the trees predict at fixed probes, and the moments and limits of the domains.
-
-        Two predictors trained on like samples agree in these, though they share no tree.
-        """
-        mass = np.linspace(-1.2, 1.2, 13)  # log M* - 10, along the middle of the training sample
-        line = {"g": -19.7 - 1.9 * mass, "r": -20.3 - 2.0 * mass, "log_mstar": 10 + mass}
-        line |= {"log_r_half": 0.55 + 0.2 * mass, "log_sigma": 1.8 + 0.28 * mass}
-        probes = pd.concat([pd.DataFrame(line), pd.DataFrame(line).assign(g=np.nan)])
-        domains = [
-            each.mixture.moments().assign(lowest=each.lowest, highest=each.highest)
-            for each in self.domains.values()
-        ]
-        contours = [np.log10(each.min_density) for each in self.domains.values()]
-        return {
-            "probes": self.predict(probes).drop(columns="in_domain").reset_index(drop=True),
-            "domains": pd.concat(domains, ignore_index=True),
-            "contours": pd.DataFrame({"log_density": contours}),
-        }
-
     def to_items(self) -> dict[str, Any]:
         """Plain arrays and lists, which `from_items` reads."""
         items: dict[str, Any] = {"domains": {k: asdict(v) for k, v in self.domains.items()}}

@@ -52,19 +52,6 @@ def select(galaxies: pd.DataFrame, min_radius: float = MIN_RADIUS) -> pd.DataFra
     return galaxies.assign(kind=classify(galaxies))[passes].reset_index(drop=True)
 
 
-def survivors(galaxies: pd.DataFrame) -> dict[str, int]:
-    """How many galaxies are left after each cut in turn, then how many are in each class."""
-    passes = cuts(galaxies)
-    left = np.logical_and.accumulate(list(passes.values())).sum(axis=1)
-    sizes = select(galaxies)["kind"].value_counts()
-    return (
-        {"catalogue": len(galaxies)}
-        | dict(zip(passes, left.tolist(), strict=True))
-        | {kind: int(sizes.get(kind, 0)) for kind in CLASSES}
-        | {"secondary": len(of_class(select(galaxies, MIN_DWARF_RADIUS), "dETG"))}
-    )
-
-
 def of_class(galaxies: pd.DataFrame, kind: str) -> pd.DataFrame:
     """The galaxies of one class, or all of them."""
     return galaxies if kind == ALL else galaxies[galaxies["kind"] == kind]

@@ -39,18 +39,3 @@ def score_with_errors(true: ArrayLike, predicted: ArrayLike) -> dict[str, float]
     scores = score(true, predicted)
     errors = {f"{name}_err": float(np.std([each[name] for each in again])) for name in scores}
     return {"n": len(true)} | scores | errors
-
-
-def mae_change(true: ArrayLike, predicted: ArrayLike, reference: ArrayLike) -> dict[str, float]:
-    """A prediction's `mae`, and its `rise` over a reference's, each with a standard error.
-
-    The rise is taken galaxy by galaxy, so it is known much better than either MAE.
-    """
-    ours, theirs = (np.abs(np.subtract(each, true)) for each in (predicted, reference))
-    return mean_with_error("mae", ours) | mean_with_error("rise", ours - theirs)
-
-
-def mean_with_error(name: str, values: ArrayLike) -> dict[str, float]:
-    """The mean as `name`, and its standard error as `<name>_err`."""
-    x = np.asarray(values, float)
-    return {name: float(x.mean()), f"{name}_err": float(x.std() / np.sqrt(len(x)))}

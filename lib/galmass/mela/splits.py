@@ -9,7 +9,6 @@ from types import MappingProxyType
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
 from galmass.errors import InputError
 from galmass.mela.sample import CLASSES, MIN_RADIUS, select
@@ -34,6 +33,8 @@ def _uniform(galaxies: pd.DataFrame, purpose: str, seed: int) -> pd.Series:
 
 def add_errors(galaxies: pd.DataFrame, errors: Mapping[str, float], seed: int) -> pd.DataFrame:
     """Add independent Gaussian noise of the given width to each named column."""
+    from scipy.special import ndtri  # slow to import, and no build needs it
+
     noisy = {
         name: galaxies[name] + width * ndtri(_uniform(galaxies, name, seed))
         for name, width in errors.items()

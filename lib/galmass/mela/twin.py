@@ -1,37 +1,21 @@
-"""A synthetic twin of the simulated sample: one Gaussian mixture for each class.
+"""Draws from a synthetic twin of the simulated sample, which the chapter using/twin fits.
 
-The mixture describes the dark and the baryonic mass inside r_1/2, and the total is their sum, so
-every galaxy drawn from it has less dark matter than total mass.
+Each class's mixture describes the dark and the baryonic mass inside r_1/2, and the total is their
+sum, so every galaxy drawn from it has less dark matter than total mass.
 """
 
 from collections.abc import Mapping
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from galmass.mela.mixture import Mixture
-from galmass.mela.sample import CLASSES, FEATURES, augmented_dark_mass, classify, cuts, of_class
+from galmass.mela.sample import CLASSES, augmented_dark_mass, classify, cuts
 
-COMPONENTS = 16
 #: What an observer's view of a twin galaxy is drawn from, and what it gives.
 INTRINSIC = ["log_mstar", "log_r_half", "log_sigma"]
 SEEN = ["log_r_projected", "log_sigma_stars"]
-
-
-def fit_twin(galaxies: pd.DataFrame, seed: int) -> dict[str, Any]:
-    """Each class's size and the mixture of its true features, dark mass and baryonic mass."""
-    baryons = np.log10(10 ** galaxies["log_mtot"] - 10 ** galaxies["log_mdm"])
-    table = galaxies.assign(log_mbar=baryons)
-    twin = {}
-    for kind in CLASSES:
-        members = of_class(table, kind)[[*FEATURES, "log_mdm", "log_mbar"]]
-        twin[kind] = {
-            "size": len(members),
-            "mixture": asdict(Mixture.fit(members, COMPONENTS, seed)),
-        }
-    return twin
 
 
 def _draw_class(mixture: Mixture, kind: str, size: int, rng: np.random.Generator) -> pd.DataFrame:
@@ -60,12 +44,6 @@ def draw_twin(twin: Mapping[str, Any], size: int | None = None, seed: int = 1) -
     ]
     table = pd.concat(parts, ignore_index=True)
     return table.assign(id=table.index, snapshot=0)
-
-
-def fit_views(views: pd.DataFrame) -> dict[str, Any]:
-    """For each class, one Gaussian over the intrinsic and the projected quantities."""
-    tables = {kind: of_class(views, kind)[INTRINSIC + SEEN] for kind in CLASSES}
-    return {kind: asdict(Mixture.fit(table, 1, seed=0)) for kind, table in tables.items()}
 
 
 def draw_views(model: Mapping[str, Any], galaxies: pd.DataFrame, seed: int = 1) -> pd.DataFrame:

@@ -11,7 +11,8 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from galmass.gaussian.distribution import Gaussian
-from galmass.gaussian.sample import Sample, select
+from galmass.gaussian.posterior import kept_share
+from galmass.gaussian.sample import Sample
 from galmass.plots import elements
 from galmass.plots.style import BLUE, GREEN
 
@@ -74,9 +75,6 @@ def sample_corner(sample: Sample, gaussian: Gaussian) -> Figure:
     """The corner plot of one fit, with a legend. The first variable is vertical in the last row."""
     sample = sample.take(slice(None, None, 1 + len(sample) // (25 * MOST_POINTS)))
     table, population = pd.DataFrame(sample.values, columns=sample.names), gaussian.average()
-    rng = np.random.default_rng(0)
-    drawn = rng.multivariate_normal(population.mean, population.cov, 10_000, method="cholesky")
-    kept = len(select(pd.DataFrame(drawn, columns=sample.names), sample.cuts)) / len(drawn)
     spans = {
         x: elements.limits(table[x], population.mean_of(x) + population.sd(x) * np.array([-3, 3]))
         for x in (*sample.names[1:], sample.names[0])
@@ -84,6 +82,7 @@ def sample_corner(sample: Sample, gaussian: Gaussian) -> Figure:
     figure, axes = grid(spans, {}, upper=False)
     thin = sample.take(slice(None, None, 1 + len(sample) // MOST_POINTS))
     errors = np.where(np.isnan(thin.values)[:, :, None], np.nan, thin.error_covariance())
+    kept = kept_share(population, thin)
     dots = {"s": 1.2} if len(thin) > 150 else {"s": 5, "alpha": 0.8}
     for (x, y), ax in axes.items():
         if x == y:

@@ -1,5 +1,6 @@
-"""How the variables of Part I are written on axes and in tables."""
+"""How the variables are written on axes and in tables."""
 
+# Part I.
 LABELS = {
     "r": r"$\log R_e$",
     "s": r"$\log \sigma_e$",
@@ -41,6 +42,25 @@ UNITS = {
     "ssfr_prospect": r"Gyr$^{-1}$",
     "age": "Gyr",
 }
+
+# Part II.
+SYMBOLS = {
+    "g": "$g$",
+    "r": "$r$",
+    "log_mstar": r"$M_\star$",
+    "log_r_half": "$r_{1/2}$",
+    "log_sigma": r"$\sigma$",
+    "log_mtot": r"$M_\mathrm{tot}$",
+    "log_mdm": r"$M_\mathrm{DM}$",
+    "log_maug": r"$\tilde{M}_\mathrm{DM}$",
+}
+AXES = {name: f"log {symbol} [M$_\\odot$]" for name, symbol in SYMBOLS.items()} | {
+    "g": "$g$ [mag]",
+    "r": "$r$ [mag]",
+    "log_r_half": "log $r_{1/2}$ [kpc]",
+    "log_sigma": r"log $\sigma$ [km/s]",
+}
+FORESTS = {"all": "MELA_ALL", "nETG": "MELA_ETG", "dETG": "MELA_DW", "LTG": "MELA_LTG"}
 
 
 def axis_label(name: str) -> str:

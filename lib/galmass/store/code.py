@@ -43,11 +43,17 @@ def _says_nothing(siblings: list[Any], node: Any) -> bool:
     return False
 
 
-def definition(code: CodeType) -> list[ast.AST]:
-    """A function's syntax tree, less its decorators. Lambdas on one line come together."""
-    text = "".join(linecache.getlines(code.co_filename))
-    found = [node for line, node in _definitions(text, code.co_name) if line == code.co_firstlineno]
-    return found or _recognise(code)
+@cache
+def definition(code: CodeType, file: str) -> tuple[str, set[str], set[str]]:
+    """A digest of a function less its decorators, its imports, and the global names that it reads.
+
+    Lambdas on one line come together.
+    """
+    found = _definitions("".join(linecache.getlines(file)), code.co_name)
+    trees = [node for line, node in found if line == code.co_firstlineno] or _recognise(code)
+    steps = (x for each in _nested(code) for x in dis.get_instructions(each))
+    names = {x.argval for x in steps if x.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
+    return digest(shape(trees)), set().union(*map(imports, trees)), names
 
 
 @cache
@@ -72,7 +78,7 @@ def _recognise(code: CodeType) -> list[ast.AST]:
         ):
             if code.co_name.strip("<>") in cell:
                 for _, node in _definitions(cell, code.co_name):
-                    if steps in map(_steps, nested(compile(ast.unparse(node), "", "exec"))):
+                    if steps in map(_steps, _nested(compile(ast.unparse(node), "", "exec"))):
                         return [node]
     return [ast.Constant(repr(steps))]
 
@@ -80,7 +86,7 @@ def _recognise(code: CodeType) -> list[ast.AST]:
 def _steps(code: CodeType) -> list[Any]:
     """A function's instructions, less what depends on the code that was compiled beside it."""
     steps: list[Any] = []
-    for part in nested(code):
+    for part in _nested(code):
         for x in dis.get_instructions(part):
             steps += ["label"] * x.is_jump_target
             operand = part.co_consts[x.arg or 0] if x.opname == "KW_NAMES" else x.argval
@@ -91,12 +97,12 @@ def _steps(code: CodeType) -> list[Any]:
     return steps
 
 
-def nested(code: CodeType) -> Iterator[CodeType]:
+def _nested(code: CodeType) -> Iterator[CodeType]:
     """This code, and that of every function and comprehension inside it."""
     yield code
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from nested(constant)
+            yield from _nested(constant)
 
 
 def imports(tree: ast.AST, package: str = "galmass") -> set[str]:
@@ -112,6 +118,7 @@ def imports(tree: ast.AST, package: str = "galmass") -> set[str]:
     return names
 
 
+@cache
 def module_file(name: str) -> Path | None:
     """The file of one of this package's modules."""
     top, *parts = name.split(".")

@@ -1,7 +1,6 @@
 """Everything that a call of a stored function depends on, found by following its names."""
 
 import dataclasses
-import dis
 import functools
 import hashlib
 import inspect
@@ -24,7 +23,7 @@ PLUMBING = tuple(
     f"galmass.{name}"
     for name in (
         *("catalogues.sources", "catalogues.downloads", "gaussian.checks"),
-        *("book", "errors", "files", "paths", "store"),
+        *("book", "errors", "files", "parallel", "paths", "store"),
     )
 )
 #: What a difference in each part of a key means.
@@ -144,12 +143,10 @@ class Key:
         return f"<{thing.__name__}>"
 
     def _follow_function(self, function: Any) -> None:
-        trees = code.definition(function.__code__)
-        self._modules.update(*map(code.imports, trees))
+        source, modules, names = code.definition(function.__code__, function.__code__.co_filename)
+        self._modules |= modules
         defaults = self._describe([function.__defaults__, function.__kwdefaults__])
         enclosed = self._describe([cell.cell_contents for cell in function.__closure__ or ()])
-        steps = (x for each in code.nested(function.__code__) for x in dis.get_instructions(each))
-        names = {x.argval for x in steps if x.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
         used = {}
         for name in sorted(names & function.__globals__.keys()):
             value = function.__globals__[name]
@@ -157,9 +154,10 @@ class Key:
             used[name] = self._describe(value)
             if not is_code:
                 self._variables[name] = used[name]
-        self._sources[function] = [code.shape(trees), defaults, enclosed, used]
+        self._sources[function] = [source, defaults, enclosed, used]
 
 
+@functools.cache
 def _pins() -> dict[str, str]:
     """The pinned versions, and not the installed ones: a wheel must build with newer libraries."""
     text = "".join(path.read_text("utf-8") for path in sorted(root().glob("requirements*.txt")))

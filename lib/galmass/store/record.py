@@ -1,14 +1,12 @@
 """A stored result: a folder with a file for each item, and a record of how they were made."""
 
 import json
-import shutil
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from galmass.errors import GalmassError
-from galmass.files import checksum
+from galmass.files import atomic_folder, checksum
 from galmass.gaussian.posterior import Fit
 from galmass.paths import root
 from galmass.store.code import digest
@@ -47,20 +45,22 @@ class Record:
         items = value if isinstance(value, dict) else {ONLY: value}
         fits = {name: x.diagnostics._asdict() for name, x in items.items() if isinstance(x, Fit)}
         folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".galmass-") as scratch:
-            (new := Path(scratch) / "new").mkdir()
+        with atomic_folder(folder.parent) as scratch:
+            (new := scratch / folder.name).mkdir()
             paths = [write_item(new, name, item) for name, item in items.items()]
             facts = facts | {"diagnostics": fits, "files": {p.name: checksum(p) for p in paths}}
             (new / RECORD).write_bytes(f"{json.dumps(facts, indent=1)}\n".encode())
-            if folder.exists():
-                shutil.move(folder, Path(scratch) / "old")
-            new.replace(folder)
         return cls.at(folder)
+
+    @property
+    def chapter(self) -> str:
+        """The chapter that first asked for it."""
+        return self.folder.parent.name
 
     @property
     def name(self) -> str:
         """Its chapter, then its function, catalogues and a digest of its settings."""
-        return f"{self.folder.parent.name}/{self.folder.name}"
+        return f"{self.chapter}/{self.folder.name}"
 
     def damage(self) -> list[str]:
         """Why the files cannot be read, if they cannot."""

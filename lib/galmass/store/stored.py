@@ -7,8 +7,10 @@ import os
 import platform
 import re
 import sys
+import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
@@ -27,17 +29,19 @@ log = logging.getLogger(__name__)
 
 #: Changes that leave a result worth showing, under a warning, if it cannot be computed again.
 OUTSIDE_THE_CHAPTER = {CHANGES["package"], CHANGES["libraries"]}
+#: Seconds between reports on a long computation.
+PULSE = 5.0
 
 
 @dataclass
 class Call:
-    """One call of a stored function. The last three fields are the options of ``stored``."""
+    """One call of a stored function. The last three fields are from ``stored``'s options."""
 
     function: Callable[..., Any]
     arguments: dict[str, Any]
     tolerance: Mapping[str, float]
     within_errors: float
-    compare: Callable[[Any], Any] | None
+    view: Callable[[Any], Any]
 
     def __post_init__(self) -> None:
         self.key = Key(self.function, self.arguments)
@@ -61,16 +65,24 @@ class Call:
                 changes.append(f"{name}, which it needs, has changed")
         return record.damage() + changes
 
+    def nearest(self) -> dict[str, Any]:
+        """The record of the book's result whose settings are most like these, or an empty one."""
+
+        def distance(facts: dict[str, Any]) -> int:
+            return sum(facts["settings"].get(k) != x for k, x in self.key.settings.items())
+
+        return min((x.facts for x in committed(f"{self.label}-??????")), key=distance, default={})
+
     def _novelty(self) -> str:
-        new, nearest = self.key.settings, ["the book has no such result"]
-        olds = [record.facts["settings"] for record in committed(f"{self.label}-??????")]
-        for old in sorted(olds, key=lambda old: sum(old.get(k) != new[k] for k in new))[:1]:
-            nearest = [_change(k, old.get(k), new[k]) for k in new if old.get(k) != new[k]]
-        return "; ".join(nearest) or CHANGES["source"]
+        if (old := self.nearest().get("settings")) is None:
+            return "the book has no such result"
+        new = self.key.settings
+        changes = [_change(k, old.get(k), new[k]) for k in new if old.get(k) != new[k]]
+        return "; ".join(changes) or CHANGES["source"]
 
     def compute(self, folder: Path) -> Record:
         """Run the function, and keep its answer in ``folder``."""
-        first, start = len(READ), sum(os.times()[:4])
+        first, start = len(READ), _cpu_seconds()
         value = self.function(**self.arguments)
         versions = {name: _installed(name) for name in self.key.libraries}
         facts = {
@@ -81,7 +93,7 @@ class Call:
             "key": self.key.parts,
             "upstream": {x.folder.name: code.digest(x.facts["files"]) for x in READ[first:]},
             "date": time.strftime("%Y-%m-%d", time.gmtime()),
-            "cpu_seconds": round(sum(os.times()[:4]) - start, 1),
+            "cpu_seconds": round(_cpu_seconds() - start, 1),
             "versions": {"python": platform.python_version()} | versions,
         }
         return Record.save(folder, value, facts)
@@ -127,10 +139,8 @@ def cached(call: Call, results: Path, reason: str) -> Record:
         if (folder / RECORD).is_file() and not (record := Record.at(folder)).damage():
             log.info("Using your earlier run of %s, since %s.", call.label, reason)
             return record
-        log.info("Computing %s, since %s.%s", call.label, reason, _forecast(call))
-        start, record = time.monotonic(), call.compute(folder)
-    log.info("Done in %.0f s.", time.monotonic() - start)
-    return record
+        with _progress(call, reason):
+            return call.compute(folder)
 
 
 def lock(call: Call) -> FileLock:
@@ -139,9 +149,28 @@ def lock(call: Call) -> FileLock:
     return FileLock(folder / f"{call.name}.lock")
 
 
-def _forecast(call: Call) -> str:
-    costs = [record.facts["cpu_seconds"] for record in committed(f"{call.label}-??????")]
-    return f" The book's run took {max(1, *costs):.0f} CPU-s." if costs else ""
+def _cpu_seconds() -> float:
+    return sum(os.times()[:4])  # with those of Stan's finished processes
+
+
+@contextmanager
+def _progress(call: Call, reason: str) -> Iterator[None]:
+    """Say what is being computed and why, and then how it goes."""
+    cost, done = call.nearest().get("cpu_seconds"), threading.Event()
+    forecast = "" if cost is None else f" The book's run took {max(1, cost):.0f} CPU-s."
+    log.info("Computing %s, since %s.%s", call.label, reason, forecast)
+    start, used = time.monotonic(), _cpu_seconds()
+
+    def report() -> None:
+        while not done.wait(PULSE):
+            log.info("%s: %.0f CPU-s so far.", call.label, _cpu_seconds() - used)
+
+    threading.Thread(target=report, daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()
+    log.info("Done in %.0f s.", time.monotonic() - start)
 
 
 @dataclass
@@ -154,6 +183,16 @@ class Session:
 
 
 session = Session()
+
+
+@contextmanager
+def answering(answer: Callable[[Call], Record]) -> Iterator[None]:
+    """Within this block, calls are answered in another way."""
+    before, session.answer = session.answer, answer
+    try:
+        yield
+    finally:
+        session.answer = before
 
 
 def check_modules() -> None:
@@ -175,7 +214,7 @@ def stored(
     *,
     tolerance: Mapping[str, float] | None = None,
     within_errors: float = 0.0,
-    compare: Callable[[Any], Any] | None = None,
+    compare: Callable[[Any], Any] = lambda answer: answer,
 ) -> Any:
     """Keep what a function returns: a Fit, DataFrame, array or JSON value, or a dict of those.
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from galmass.errors import InputError
+from galmass.errors import InputError, listed
 
 NULL_WORDS = {"", "nan", "na", "n/a", "<na>", "null", "none", "indef", "masked", "?", "-", "--"}
 NULL_WORDS |= {"---", "...", "#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
@@ -48,13 +48,6 @@ def mentions(heading: str, names: Iterable[str]) -> bool:
     words = f"_{loose(heading)}_ _{loose(split_unit(heading)[0])}_"
     stems = (loose(split_unit(name)[0]) for name in names)
     return any(f"_{x}_" in words for stem in stems for x in (stem, f"e{stem}", f"{stem}err"))
-
-
-def listed(items: Iterable[object], most: int = 5) -> str:
-    """The first few items, for a message."""
-    items = list(items)
-    more = f" and {len(items) - most:,} more" if len(items) > most else ""
-    return ", ".join(str(item)[:80] for item in items[:most]) + more
 
 
 def rows_where(chosen: np.ndarray | pd.Series) -> str:

@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from galmass.errors import InputError
+from galmass.errors import InputError, listed
 from galmass.gaussian.sample import Cut, Sample
-from galmass.user.column import listed
 from galmass.user.formulae import Formula
 from galmass.user.measurements import Measurements
 from galmass.user.table import UserTable

@@ -10,12 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from galmass.errors import InputError
+from galmass.errors import InputError, listed
 from galmass.gaussian.checks import check_options
 from galmass.gaussian.fit import fit
 from galmass.gaussian.posterior import Fit
 from galmass.gaussian.sample import Sample
-from galmass.user.column import listed
 from galmass.user.cuts import name_edges
 from galmass.user.formulae import QUOTING, Formula, parse
 from galmass.user.goodness import misfits, warnings_of

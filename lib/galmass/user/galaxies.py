@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from galmass.errors import InputError
-from galmass.user.column import Field, listed, rows_where
+from galmass.errors import InputError, listed
+from galmass.user.column import Field, rows_where
 from galmass.user.table import UserTable
 from galmass.user.units import convert
 

@@ -4,9 +4,9 @@ from statistics import NormalDist
 
 import numpy as np
 
+from galmass.errors import listed
 from galmass.gaussian.posterior import Fit
 from galmass.gaussian.sample import Sample
-from galmass.user.column import listed
 from galmass.user.cuts import rounding_step
 
 FEWEST_ROWS, MOST_ROWS, EM_STEPS = 30, 2000, 40

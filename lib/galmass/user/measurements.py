@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from galmass.errors import InputError
-from galmass.user.column import listed, rows_where
+from galmass.errors import InputError, listed
+from galmass.user.column import rows_where
 from galmass.user.formulae import COMPARISONS, FUNCTIONS, OPERATORS, Formula, Quantity, apply
 from galmass.user.table import FALSE, TRUE, Sides, UserTable, error_sides
 

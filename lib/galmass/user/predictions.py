@@ -10,14 +10,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from galmass.analysis.masses import POPULATIONS
+from galmass.analysis.masses import POPULATIONS, H
 from galmass.analysis.planes import on_planes, published_planes
+from galmass.analysis.selection import limit
 from galmass.catalogues.tng import HUBBLE
-from galmass.errors import InputError
+from galmass.errors import InputError, listed
 from galmass.predict_central import REQUIRED, predict_central
-from galmass.published import published
 from galmass.store.record import load
-from galmass.user.column import NULL_WORDS, Field, as_cells, listed, loose, rows_where
+from galmass.user.column import NULL_WORDS, Field, as_cells, loose, rows_where
 from galmass.user.galaxies import INPUTS, read_galaxies
 from galmass.user.reading import TableLike, read_table
 from galmass.user.table import UserTable
@@ -27,7 +27,6 @@ logger = logging.getLogger(__name__)
 
 CENTRAL = tuple(REQUIRED)
 STELLAR = ("sigma", "r_e", "n", "g_i", "population")
-H_STELLAR = published("dogruel.s1.h_mstar").value
 #: The term of a plane that each input gives. All but the colour are logarithms.
 TERMS = {"sigma": "s", "r_e": "r", "n": "nu", "g_i": "c", "axis_ratio": "log_q"}
 #: The paper does not cut on size, colour or axis ratio, so these bounds are our own.
@@ -70,7 +69,7 @@ def _equation_12(galaxies: pd.DataFrame, table: UserTable) -> pd.DataFrame:
 def _on_planes(planes: pd.DataFrame, galaxies: pd.DataFrame, table: UserTable) -> pd.DataFrame:
     values = galaxies.reindex(columns=list(TERMS))
     terms = values.drop(columns="g_i").apply(np.log10).assign(g_i=values["g_i"])
-    terms["r_e"] += np.log10(H_STELLAR)
+    terms["r_e"] += np.log10(H)
     own = on_planes(planes, terms.rename(columns=TERMS).assign(population=_populations(table)))
     mass, half = own["mass"].to_numpy(), _half_width(galaxies, own)
     if (unbounded := np.isfinite(mass) & np.isnan(half)).any():
@@ -98,9 +97,6 @@ def _half_width(galaxies: pd.DataFrame, own: pd.DataFrame) -> np.ndarray:
 
 
 def _in_domain(values: pd.DataFrame, own: pd.DataFrame) -> np.ndarray:
-    def limit(name: str) -> float:
-        return published(f"dogruel.cut.{name}").value
-
     colours = [(own["population"] == p) & values["g_i"].between(*x) for p, x in COLOURS.items()]
     return np.array(
         values["sigma"].between(limit("sigma_min"), limit("sigma_max"))
@@ -150,8 +146,8 @@ METHODS = {
         "paper": Method(_forest, HUBBLE, CENTRAL, optional=("g",)),
     },
     "stellar": {
-        "calibrated": Method(_stellar, H_STELLAR, STELLAR, ("axis_ratio",), with_errors=(*TERMS,)),
-        "paper": Method(_equation_12, H_STELLAR, STELLAR, with_errors=STELLAR[:4]),
+        "calibrated": Method(_stellar, H, STELLAR, ("axis_ratio",), with_errors=(*TERMS,)),
+        "paper": Method(_equation_12, H, STELLAR, with_errors=STELLAR[:4]),
     },
 }
 

@@ -12,13 +12,13 @@ import h5py
 import numpy as np
 import pandas as pd
 
-from galmass.errors import InputError
+from galmass.errors import InputError, listed
 from galmass.files import atomic_folder
 from galmass.gaussian.distribution import Gaussian
 from galmass.gaussian.nuts import CHAINS
 from galmass.gaussian.posterior import Diagnostics, Fit
 from galmass.gaussian.sample import Sample
-from galmass.user.column import Field, listed
+from galmass.user.column import Field
 from galmass.user.report import quote, scatter_text
 from galmass.user.writing import refuse_overwriting, write_table
 

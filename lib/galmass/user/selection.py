@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from galmass.errors import InputError
+from galmass.errors import InputError, listed
 from galmass.gaussian.sample import Sample
-from galmass.user.column import listed, rows_where
+from galmass.user.column import rows_where
 from galmass.user.cuts import find_cuts
 from galmass.user.formulae import Formula, Quantity
 from galmass.user.measurements import FAINT, Measurements

@@ -7,8 +7,8 @@ from itertools import product
 
 import numpy as np
 
-from galmass.errors import InputError
-from galmass.user.column import NULL_WORDS, SIDES, Field, listed, loose, rows_where
+from galmass.errors import InputError, listed
+from galmass.user.column import NULL_WORDS, SIDES, Field, loose, rows_where
 from galmass.user.units import convert_errors
 
 Range = tuple[float, float]
