@@ -35,6 +35,7 @@ data {
   real<lower=0> least_excess;                   // see outlier_cov
   real log_volume;                              // of a standardised cell, times (2 pi)^(M/2)
   real<lower=0> prior_weight;                   // 1, shared among the shards of a large table
+  array[M] int<lower=0, upper=1> as_widths;     // see the model
 
   int<lower=0, upper=4> report;                 // 0 to fit; see the generated quantities
   int<lower=0> K;
@@ -48,14 +49,23 @@ parameters {
   vector[P] theta;
 }
 model {
-  target += prior_weight * log_prior(theta, M, outlier_prior);
+  /* A residual variance that errors hide has a long tail in its logarithm, where chains stick.
+     It may be given as a width of either sign instead, in which the density is smooth at zero. */
+  vector[P] x = theta;
+  for (a in 1:M) {
+    if (as_widths[a]) {
+      x[M + a] = log(square(theta[M + a]));
+      target += -0.5 * x[M + a];
+    }
+  }
+  target += prior_weight * log_prior(x, M, outlier_prior);
   if (!report) {
-    vector[M] mu = population_mean(theta, basis, typical[1]);
-    matrix[M, M] Sigma = population_cov(theta, basis);
-    matrix[M, M] Sigma_bad = outlier_cov(theta, Sigma, outliers, least_excess);
+    vector[M] mu = population_mean(x, basis, typical[1]);
+    matrix[M, M] Sigma = population_cov(x, basis);
+    matrix[M, M] Sigma_bad = outlier_cov(x, Sigma, outliers, least_excess);
     real f_bad, depth_prior;
     vector[G] log_f;
-    (f_bad, depth_prior, log_f) = selection(theta, mu, Sigma, Sigma_bad, outliers, cut_axes,
+    (f_bad, depth_prior, log_f) = selection(x, mu, Sigma, Sigma_bad, outliers, cut_axes,
                                             all_nodes, corners, bounded);
     vector[N] log_lik = log_mixture(mu, Sigma, Sigma_bad, f_bad, log_f, outliers, y, errors, where,
                                     limits, skew, weights, log_volume, 0);

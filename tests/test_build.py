@@ -7,7 +7,7 @@ import pytest
 from projects import EXAMPLE, FRONT, cell, checksums, copy_project, edit, galmass, python, soup
 from pypdf import PdfReader
 
-from galmass.book.extension import repository_url
+from galmass.book.extension import SocketKernels, repository_url
 from galmass.book.trail import counterparts
 
 SECOND = (
@@ -117,6 +117,7 @@ def test_plain_jupyter_book_builds_and_rebuilds_what_an_edit_affects(built, tmp_
     assert not list(project.glob("_build/**/*.pdf"))
     assert not soup(project / "_build/html/book/example.html").select("a[href$='.pdf']")
     edit(project / "book/example.md", "We want", "We seek")
+    edit(project / "book/example.md", "DRAWS = 4000", "DRAWS = 4000  # enough")
     edit(project / "lib/galmass/plots/style.py", "# inches", "# in inches")
     assert run_again() == 1
     edit(project / "lib/galmass/plots/style.py", "TEXT_WIDTH = 6.5", "TEXT_WIDTH = 6.25")
@@ -170,6 +171,11 @@ def test_a_faulty_chapter_is_named(tmp_path, body, message):
     for _ in range(2):
         report = galmass(project, "build", "--no-pdf", status=1)
         assert "book/faulty.md" in report and message in report and "site-packages" not in report
+
+
+def test_kernels_that_start_together_cannot_be_dealt_one_port():
+    first, second = SocketKernels(), SocketKernels()
+    assert first.transport == second.transport == "ipc" and first.ip != second.ip
 
 
 def test_the_papers_items_are_read_from_a_caption():

@@ -18,7 +18,7 @@ from galmass.errors import FitError, InputError
 from galmass.gaussian import design, mode, nuts, program, toolchain
 from galmass.gaussian.distribution import Gaussian
 from galmass.gaussian.fit import fit
-from galmass.gaussian.posterior import replicate
+from galmass.gaussian.posterior import replicates
 from galmass.gaussian.sample import Cut, Sample, select
 from galmass.paths import root
 
@@ -147,9 +147,26 @@ def test_scatter_hidden_by_errors_is_flagged_and_sampled():
     assert np.percentile(result.gaussian.ols("y", "x").scatter, 16) < 0.3
 
 
+def test_a_hidden_width_has_the_posterior_that_a_grid_of_log_variances_gives():
+    values = np.random.default_rng(4).normal(size=(150, 1))
+    sample = Sample(("x",), values, np.ones((150, 1)), np.ones(150), np.arange(150))
+    result, plan = fit(sample, outliers="none"), design.Design(sample, "none")
+    intercepts, log_variances = np.linspace(-0.5, 0.5, 21), np.linspace(-16, 1, 341)
+    grid = np.stack(np.meshgrid(intercepts, log_variances), axis=-1).reshape(-1, 2)
+    with program.running() as stan:
+        (table,) = stan.gradients([stan.write(plan.data(slice(None), None))], [grid])
+    mass = np.exp(table[:, 0] - table[:, 0].max()).reshape(len(log_variances), -1).sum(axis=1)
+    below = (mass.cumsum() - mass / 2) / mass.sum()
+    drawn = 2 * np.log(result.gaussian.sd("x") / plan.scale)
+    levels = np.array([0.05, 0.16, 0.5, 0.84, 0.95])
+    found = np.interp(np.quantile(drawn, levels), log_variances, below)
+    error = np.sqrt(levels * (1 - levels) / result.diagnostics.min_ess)
+    assert result.unresolved == ("x",) and (np.abs(found - levels) < 4 * error).all()
+
+
 def test_replicates_obey_the_cuts_and_resemble_the_data(table, quick):
     sample = sample_of(table)
-    values = replicate(quick, sample, np.random.default_rng(1))
+    (values,) = replicates(quick, sample, 1, np.random.default_rng(1))
     assert values[:, 0].min() >= 0.7
     np.testing.assert_allclose(values.mean(axis=0), sample.values.mean(axis=0), atol=0.12)
 
@@ -256,7 +273,7 @@ def test_outliers_from_the_relation_are_named_and_replicated():
     sample = line(rng.normal(size=3000), rng, scatter=0.1, unrelated=0.2)
     result = related(sample)
     assert (np.flatnonzero(result.outlier_probability > 0.9) < 600).mean() > 0.97
-    values = np.vstack([replicate(result, sample, rng) for _ in range(5)])
+    values = np.vstack([*replicates(result, sample, 5, rng)])
     assert stats.ks_2samp(values @ [1, -1], sample.values @ [1, -1]).pvalue > 0.001
     np.testing.assert_allclose(np.cov(values.T), np.cov(sample.values.T), atol=0.05)
 
@@ -296,7 +313,7 @@ def test_relation_outliers_through_a_cut(cut):
     kept = replace(kept, cuts=(cut,))
     result = related(kept)
     assert_line(result)
-    assert cut.passes(cut.quantity(kept.names, replicate(result, kept, rng))).all()
+    assert cut.passes(cut.quantity(kept.names, *replicates(result, kept, 1, rng))).all()
 
 
 @pytest.mark.parametrize("side", [-1, 1])

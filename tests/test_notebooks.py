@@ -144,6 +144,27 @@ def test_a_refit_says_why_downloads_its_catalogue_and_notes_false_claims(site, p
     assert "Downloading and checking sami/" in text and "no longer holds" in text
 
 
+def test_a_long_computation_reports_as_it_goes(project, mirror):
+    """The function waits for the report, so no clock decides the test."""
+    waiting = """
+import logging, threading
+from galmass.book import stored
+import galmass.store.stored as store
+store.PULSE = 0.01
+
+@stored
+def patient():
+    heard = threading.Event()
+    logging.getLogger("galmass.store.stored").addFilter(lambda record: heard.set() or True)
+    return heard.wait(60)
+
+print("heard:", patient())"""
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(waiting)])
+    with kernel(project, mirror, notebook) as run_all:
+        text = run_all()
+    assert re.search(r"(?s)Computing patient.*patient: \d+ CPU-s so far.*heard: True", text)
+
+
 def test_without_tng_one_sentence_offers_the_twin_and_no_old_score_shows(site, project, mirror):
     notebook = opened(site, "self-prediction", "SEED", "2")
     with kernel(project, mirror, notebook) as run_all:

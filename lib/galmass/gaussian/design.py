@@ -133,6 +133,7 @@ class Design:
             "least_excess": 2 * self.residual_variance,
             "log_volume": np.log(self.scale * math.sqrt(2 * math.pi)).sum(),
             "prior_weight": 1,
+            "as_widths": [0] * len(self.names),
         }
 
     def prior_data(self) -> dict[str, Any]:

@@ -48,10 +48,11 @@ def fit(sample: Sample, *, outliers: str = "mixture", quick: bool = False, seed:
             draws = _laplace_draws(mode, rng)
             diagnostics = Diagnostics("laplace", len(sample), len(draws), len(draws), None, 0)
         else:
-            data = program.write(design.data(slice(None), order))
-            draws, diagnostics = nuts.sample(
-                program, data, mode, len(sample), rng, gaussian=not vague
-            )
+            # A cut leaves its own variance free to be large, and only errors let one vanish.
+            hidden = set(vague) - {cut.name for cut in sample.cuts}
+            data = design.data(slice(None), order)
+            data["as_widths"] = [int(name in hidden) for name in design.quantities]
+            draws, diagnostics = nuts.sample(program, data, mode, rng, gaussian=not vague)
         probability = _outlier_probability(program, design, draws)
         if weighted:
             centre = draws.mean(axis=0)

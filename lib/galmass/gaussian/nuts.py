@@ -2,7 +2,7 @@
 
 import logging
 import warnings
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -52,18 +52,24 @@ def converged(diagnostics: Diagnostics) -> bool:
 
 
 def sample(
-    program: Program, data: Path, mode: Mode, rows: int, rng: np.random.Generator, *, gaussian: bool
+    program: Program, data: dict[str, Any], mode: Mode, rng: np.random.Generator, *, gaussian: bool
 ) -> tuple[np.ndarray, Diagnostics]:
     """Converged draws of theta, (draw, parameter).
 
     A posterior that looks ``gaussian`` is first tried with the Laplace covariance as its metric
     and no warm-up. Chains that mix slowly run longer; ones that diverge restart with warm-up.
+    The chains move in a width, and not a log variance, where ``data["as_widths"]`` says so.
     """
-    size, metric = len(mode.theta), mode.cov
+    size, file = len(mode.theta), program.write(data)
+    widths = np.isin(np.arange(size), data["M"] + np.flatnonzero(data["as_widths"]))
+    centre, slopes = mode.theta.copy(), np.ones(size)
+    centre[widths] = np.exp(centre[widths] / 2)
+    slopes[widths] = centre[widths] / 2
+    metric = laplace = mode.cov * np.outer(slopes, slopes)
     for acceptance in ATTEMPTS[0 if gaussian else 1 :]:
         # The posterior falls steeply towards many outliers, and a chain begun out there sticks.
         offsets = rng.standard_normal((CHAINS, size)).clip(-1.5, 1.5)
-        starts = mode.theta + offsets @ matrix_power(mode.cov, 0.5)
+        starts = centre + offsets @ matrix_power(laplace, 0.5)
         step = min(0.7, 1.4 * size**-0.25)
         warm_up = _TUNE_STEP.format(acceptance) if acceptance else _NO_WARM_UP
         draws, skip = np.empty((CHAINS, 0, size)), BURN_IN
@@ -71,15 +77,17 @@ def sample(
             options = f"num_samples={skip + length} {warm_up} algorithm=hmc stepsize={step}"
             options += " engine=nuts max_depth=8"
             seed = int(rng.integers(2**31))
-            run = program.sample(data, starts, (metric + metric.T) / 2, options, seed)[:, skip:]
+            run = program.sample(file, starts, (metric + metric.T) / 2, options, seed)[:, skip:]
             draws = np.concatenate([draws, run[..., _THETA:]], axis=1)
-            diagnostics = diagnose(draws, rows, int(run[..., _DIVERGENT].sum()))
+            draws[..., widths] = np.abs(draws[..., widths])
+            diagnostics = diagnose(draws, data["N"], int(run[..., _DIVERGENT].sum()))
             if converged(diagnostics):
+                draws[..., widths] = 2 * np.log(draws[..., widths])
                 return draws.reshape(-1, size), diagnostics
             log.debug("%s; running longer.", _describe(diagnostics))
             hopeful = diagnostics.min_ess * sum(RUNS) >= MIN_ESS * draws.shape[1]
             if diagnostics.min_ess < MIN_ESS or diagnostics.divergences:
-                metric = (np.cov(draws.reshape(-1, size).T) + mode.cov) / 2
+                metric = (np.cov(draws.reshape(-1, size).T) + laplace) / 2
             if diagnostics.divergences or not hopeful:
                 break
             step = float(np.median(run[:, -1, _STEP]))

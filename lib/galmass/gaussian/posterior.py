@@ -1,5 +1,6 @@
 """What a fit returns, and the samples that it predicts."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -65,30 +66,34 @@ class Fit:
         return Gaussian(good.names, good.mean, cov)
 
 
-def replicate(fit: Fit, sample: Sample, rng: np.random.Generator) -> np.ndarray:
-    """New values (N, M) from one posterior draw, with each row's errors, cuts and gaps.
+def replicates(
+    fit: Fit, sample: Sample, copies: int, rng: np.random.Generator
+) -> Iterator[np.ndarray]:
+    """New values (N, M), each from one posterior draw, with each row's errors, cuts and gaps.
 
     A row that holds a limit gets a measured value like any other.
     """
-    draw = rng.integers(fit.diagnostics.draws)
     good, bad = (x.marginal(*sample.names) for x in (fit.gaussian, fit.outlier_population()))
-    factors = np.linalg.cholesky([good.cov[draw], bad.cov[draw]])
     variances, axes = np.linalg.eigh(sample.error_correlation())
     mixing, (lower, upper) = axes * np.sqrt(variances.clip(0))[:, None, :], sample.error_sides()
-    values, waiting = np.empty(sample.values.shape), np.arange(len(sample))
-    for _ in range(MAX_TRIES):
-        outlier = rng.random((len(waiting), 1)) < fit.outlier_fraction[draw]
-        first, second = rng.standard_normal((2, len(waiting), len(sample.names)))
-        noise = np.einsum("jab,jb->ja", mixing[waiting], second)
-        values[waiting] = (
-            good.mean[draw]
-            + np.where(outlier, first @ factors[1].T, first @ factors[0].T)
-            + noise * np.where(noise > 0, lower[waiting], upper[waiting])
-        )
-        waiting = waiting[~sample.passes(values[waiting])]
-        if not len(waiting):
-            return np.where(np.isnan(sample.values), np.nan, values)
-    raise FitError("Almost none of the fitted population passes the cuts; check them.")
+    for _ in range(copies):
+        draw = rng.integers(fit.diagnostics.draws)
+        factors = np.linalg.cholesky([good.cov[draw], bad.cov[draw]])
+        values, waiting = np.empty(sample.values.shape), np.arange(len(sample))
+        for _ in range(MAX_TRIES):
+            outlier = rng.random((len(waiting), 1)) < fit.outlier_fraction[draw]
+            first, second = rng.standard_normal((2, len(waiting), len(sample.names)))
+            noise = np.einsum("jab,jb->ja", mixing[waiting], second)
+            values[waiting] = (
+                good.mean[draw]
+                + np.where(outlier, first @ factors[1].T, first @ factors[0].T)
+                + noise * np.where(noise > 0, lower[waiting], upper[waiting])
+            )
+            if not len(waiting := waiting[~sample.passes(values[waiting])]):
+                break
+        else:
+            raise FitError("Almost none of the fitted population passes the cuts; check them.")
+        yield np.where(np.isnan(sample.values), np.nan, values)
 
 
 def kept_share(gaussian: Gaussian, sample: Sample) -> float:
