@@ -1,4 +1,4 @@
-"""Independent jobs, one on each core."""
+"""Independent jobs, on every core."""
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator
@@ -7,9 +7,10 @@ from typing import Any
 
 def side_by_side(work: Callable[[Any], Any], jobs: Iterable[Any]) -> list[Any]:
     """As ``map``, on threads, which suits work that waits for Stan. It must call nothing stored."""
-    from joblib import Parallel, delayed
+    from joblib import Parallel, cpu_count, delayed
 
-    return Parallel(-1, prefer="threads")(map(delayed(work), jobs))
+    # Twice the cores, so that some can do Python's share while others wait.
+    return Parallel(min(2 * cpu_count(), 8), prefer="threads")(map(delayed(work), jobs))
 
 
 def in_processes(jobs: list[Callable[[], Any]]) -> Iterator[Any]:

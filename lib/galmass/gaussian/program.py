@@ -10,7 +10,7 @@ import os
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from pathlib import Path
@@ -33,6 +33,8 @@ PATIENCE = 3.0
 # With glibc's ordinary pages, first touching its memory takes 40% of a short run's time.
 _HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 _FIT = {"report": 0, "K": 0, "points": []}
+
+Job = tuple[Path, list[str]]  # a data file, and CmdStan's arguments
 
 
 class Program:
@@ -72,7 +74,7 @@ class Program:
         method = ["sample", "num_warmup=0", "num_samples=1", "algorithm=fixed_param", "init=0"]
         request = {"report": REPORTS[name], "K": len(points), "points": points}
         jobs = [(self.write({**data, **request}), method) for data in shards]
-        outputs = self._run("Summing up", jobs)
+        outputs = self._run("Summing up", jobs, digits=15)  # read three times faster than 17
         for file, _ in jobs:
             file.unlink()
         return [x[0, 2 + points.shape[1] :] for x in outputs]  # after lp__, accept_stat__ and theta
@@ -85,29 +87,19 @@ class Program:
         ``options`` are CmdStan's arguments for ``sample``, ending with those of ``hmc``.
         """
         dense = "metric=dense_e", f"metric_file={self.write({'inv_metric': metric})}"
-        jobs = [
-            (
-                data,
-                ["sample", *options.split(), *dense, f"id={i}", f"init={self.write({'theta': x})}"],
-            )
-            for i, x in enumerate(starts, start=1)
-        ]
+        chains = ([f"id={i + 1}", f"init={self.write({'theta': x})}"] for i, x in enumerate(starts))
+        jobs = [(data, ["sample", *options.split(), *dense, *chain]) for chain in chains]
         return np.array(self._run("Sampling", jobs, seed=seed))
 
     def _run(
-        self,
-        doing: str,
-        jobs: Sequence[tuple[Path, list[str]]],
-        *,
-        seed: int = 1,
-        strict: bool = True,
+        self, doing: str, jobs: list[Job], *, seed: int = 1, digits: int = 17, strict: bool = True
     ) -> list[np.ndarray]:
         """The table that each job writes. They run side by side, and none outlives this call."""
         processes: list[subprocess.Popen[str]] = []
 
         def run(data: Path, method: list[str]) -> np.ndarray:
             output = self.scratch / f"{next(self._count)}.csv"
-            files = "data", f"file={data}", "output", f"file={output}", "sig_figs=17"
+            files = "data", f"file={data}", "output", f"file={output}", f"sig_figs={digits}"
             with subprocess.Popen(
                 [self.compiled, *method, "random", f"seed={seed}", *files],
                 stdout=subprocess.DEVNULL,
