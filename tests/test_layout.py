@@ -12,7 +12,7 @@ FLOORS = [
     {"catalogues"},
     {"store", "plots"},
     {"book", "predict_central"},
-    {"user"},
+    {"build", "user"},
     {"cli", "__init__"},
     {"__main__"},
 ]

@@ -42,7 +42,7 @@ def build(parser: ArgumentParser) -> Run:
     add("--no-pdf", dest="pdf", action="store_false", help="build the HTML alone")
 
     def run(out: Path | None, only: list[str], pdf: bool) -> None:
-        from galmass.book.build import build
+        from galmass.build import build
 
         for path in build(out or Path("_build/preview" if only else "_build"), only=only, pdf=pdf):
             print(f"Built {path}")

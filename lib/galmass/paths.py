@@ -5,6 +5,8 @@ from pathlib import Path
 
 import platformdirs
 
+PDF = "galmass.pdf"
+
 
 def root() -> Path:
     """The folder that holds book/, stan/ and data/, in a checkout or in a wheel."""

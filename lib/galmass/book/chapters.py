@@ -47,14 +47,9 @@ class Run:
 run = Run()
 
 
-def contents() -> dict[str, Any]:
-    """The content of _toc.yml."""
-    return yaml.safe_load((root() / "_toc.yml").read_text(encoding="utf-8"))
-
-
 def pages() -> list[str]:
     """Every page in reading order, as a path under the project with no suffix."""
-    toc = contents()
+    toc = yaml.safe_load((root() / "_toc.yml").read_bytes())
     return [toc["root"], *(entry["file"] for part in toc["parts"] for entry in part["chapters"])]
 
 

@@ -142,6 +142,9 @@ class Figure(Exhibit):
         """The figure as an svg, pdf or png file, the same on every run."""
         for artist in self.figure.findobj(_is_dense):
             artist.set_rasterized(True)
+        if layout := self.figure.get_layout_engine():  # savefig would draw it twice, to lay it out
+            layout.execute(self.figure)
+            self.figure.set_layout_engine(None)
         stream = io.BytesIO()
         self.figure.savefig(stream, format=suffix, metadata=UNDATED.get(suffix))
         return stream.getvalue()
@@ -199,7 +202,7 @@ def _escape_bars(text: str) -> str:
 
 
 def _is_dense(artist: Any) -> bool:
-    if hasattr(artist, "get_offsets"):
+    if hasattr(artist, "get_offsets") and not artist.get_rasterized():
         return max(len(artist.get_paths()), len(artist.get_offsets())) > DENSE
     has_markers = hasattr(artist, "get_xydata") and artist.get_marker() != "None"
     return has_markers and len(artist.get_xydata()) > DENSE

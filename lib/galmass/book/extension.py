@@ -11,7 +11,7 @@ import sys
 import tempfile
 import unicodedata
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -24,11 +24,10 @@ from sphinx.application import Sphinx
 from sphinxcontrib.bibtex.plugin import register_plugin
 
 from galmass.book import chapters, trail
-from galmass.book.build import PDF
 from galmass.book.citations import CitationStyle, ReferenceStyle
 from galmass.book.notebooks import write_notebook
 from galmass.files import checksum
-from galmass.paths import root
+from galmass.paths import PDF, root
 from galmass.store import code
 
 REMOTE = re.compile(
@@ -71,6 +70,10 @@ def prepare_kernels(app: Sphinx) -> None:
     )
     NotebookClient.kernel_manager_class = SocketKernels  # type: ignore[assignment]
     app.parallel = 4  # Sphinx deals the pages out in fixed runs, which 4 keep short and even
+    # Sphinx would read five pages or fewer one by one, as suits pages that have nothing to run.
+    builder: Any = app.builder
+    in_turn, together = builder._read_serial, partial(builder._read_parallel, nproc=app.parallel)
+    builder._read_serial = lambda pages: (together if len(pages) > 1 else in_turn)(pages)
 
 
 def outdated(
@@ -83,27 +86,27 @@ def outdated(
     files = [x for name in ("data", "stan") for x in sorted((project / name).rglob("[!.]*"))]
     files += [*sorted(project.glob("requirements*.txt")), *code.PACKAGE.rglob("*.mplstyle")]
     common = [os.environ.get("GALMASS_KEEP_STALE"), *(checksum(x) for x in files if x.is_file())]
-    # Parsing the package takes a second, so its digests are kept while its bytes stay the same.
+    # Parsing takes seconds, so its answers are kept while the package's bytes stay the same.
     state = [*common, *map(checksum, sorted(code.PACKAGE.rglob("*.py")))]
     if getattr(env, "galmass_state", None) != state:
-        env.galmass_state, env.galmass_modules = state, {}
-    module_digest = cache(code.module_digest)
+        env.galmass_state, env.galmass_parsed = state, {}
+    parsed, module_digest = env.galmass_parsed, cache(code.module_digest)
 
     @cache
     def needs(path: Path, skip: frozenset[str]) -> str:
         cells = [x.source for x in chapters.cells(path.read_text("utf-8")) if not x.tags & skip]
-        text = "\n".join(cells)
-        try:
-            tree = ast.parse(text)
-        except SyntaxError:  # the kernel will say where
-            return text
-        others = [
-            p for x in re.findall(r"chapter\([\"']([\w-]+)", text) for p in chapters.matching(x)
-        ]
-        if (imported := frozenset({*code.imports(tree), __name__})) not in env.galmass_modules:
-            env.galmass_modules[imported] = [*map(module_digest, sorted(code.reached(imported)))]
-        used = [needs(each, chapters.run.skip | chapters.FOLDED) for each in others if each != path]
-        return code.digest([code.shape(tree), used, env.galmass_modules[imported]])
+        if (key := code.digest(text := "\n".join(cells))) not in parsed:
+            try:
+                tree = ast.parse(text)
+            except SyntaxError:  # the kernel will say where
+                return key
+            if (imported := frozenset({*code.imports(tree), __name__})) not in parsed:
+                parsed[imported] = [*map(module_digest, sorted(code.reached(imported)))]
+            parsed[key] = code.digest([code.shape(tree), parsed[imported]])
+        names = re.findall(r"chapter\([\"']([\w-]+)", text)
+        others = [each for name in names for each in chapters.matching(name) if each != path]
+        unseen = chapters.run.skip | chapters.FOLDED
+        return code.digest([parsed[key], *(needs(each, unseen) for each in others)])
 
     before = getattr(env, "galmass_needs", {})
     env.galmass_needs = {

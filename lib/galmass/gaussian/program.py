@@ -74,7 +74,7 @@ class Program:
         method = ["sample", "num_warmup=0", "num_samples=1", "algorithm=fixed_param", "init=0"]
         request = {"report": REPORTS[name], "K": len(points), "points": points}
         jobs = [(self.write({**data, **request}), method) for data in shards]
-        outputs = self._run("Summing up", jobs, digits=15)  # read three times faster than 17
+        outputs = self._run("Summing up", jobs, digits=15)  # read twice as fast as 17
         for file, _ in jobs:
             file.unlink()
         return [x[0, 2 + points.shape[1] :] for x in outputs]  # after lp__, accept_stat__ and theta

@@ -94,7 +94,7 @@ def _draw(fit: Fit, summary: Mapping[str, Any], sample: Sample, folder: Path) ->
             title = title.replace("+/-", "±").replace("-", "−")
             figure = relation(sample, fit.gaussian, outlying, title, summary["units"])
             figure.savefig(folder / RELATION[1], dpi=300, pil_kwargs=fast)
-            figure.set_layout_engine("none")  # it is laid out already
+            figure.set_layout_engine(None)  # it is laid out already
             figure.savefig(folder / RELATION[0], dpi=300, metadata={"CreationDate": None})
 
 

@@ -1,4 +1,7 @@
-"""``jupyter-book build``, then the PDF; the finished files alone reach the user's folder."""
+"""``jupyter-book build``, then the PDF; the finished files alone reach the user's folder.
+
+Jupyter Book runs in a process of its own, so this one imports ``galmass.book`` only if it must.
+"""
 
 import logging
 import os
@@ -13,20 +16,19 @@ from typing import Any
 import yaml
 from filelock import FileLock
 
-from galmass.book import chapters
 from galmass.errors import GalmassError, InputError
 from galmass.files import atomic_file
-from galmass.paths import cache_folder, root
+from galmass.paths import PDF, cache_folder, root
 from galmass.store.code import digest
 
 log = logging.getLogger(__name__)
 
-PDF = "galmass.pdf"
 #: Lists the files of the last build, so that the next can delete its own leavings and no others.
 WRITTEN = ".galmass-files"
-#: The command `jupyter-book`, less the second that Python would spend tidying up after it.
+#: The command `jupyter-book`, less the seconds that Python would spend tidying up.
 JUPYTER_BOOK = (
-    "import os, jupyter_book.cli.main as cli; cli.main(standalone_mode=False); os._exit(0)"
+    "import gc, os; gc.set_threshold(200_000); import jupyter_book.cli.main as cli; "
+    "cli.main(standalone_mode=False); os._exit(0)"
 )
 BIBLIOGRAPHY = "references"
 #: Jupyter Book's own frames, which say nothing about the chapter at fault.
@@ -47,8 +49,10 @@ def build(out: Path, *, only: Sequence[str] = (), pdf: bool = True) -> list[Path
         if not site.exists():
             shutil.rmtree(work, ignore_errors=True)
         work.mkdir(exist_ok=True)
-        config = yaml.safe_load((root() / "_config.yml").read_text(encoding="utf-8"))
-        toc = _preview(config, only) if only else chapters.contents()
+        config, toc = (
+            yaml.safe_load((root() / x).read_bytes()) for x in ("_config.yml", "_toc.yml")
+        )
+        toc = _preview(config, only) if only else toc
         log.info("Running the chapters that have changed, and writing the HTML.")
         built = _jupyter_book(work, {"config": config, "toc": toc})
         inside, beside = b"", b""
@@ -74,6 +78,8 @@ def _check_target(site: Path) -> None:
 
 def _preview(config: dict[str, Any], patterns: Sequence[str]) -> dict[str, Any]:
     """The contents of a preview. References to the chapters that it leaves out are let pass."""
+    from galmass.book import chapters
+
     pages: list[str] = []
     for pattern in (*patterns, BIBLIOGRAPHY):
         if not (found := chapters.matching(pattern)):
