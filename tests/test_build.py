@@ -130,6 +130,17 @@ def test_plain_jupyter_book_builds_and_rebuilds_what_an_edit_affects(built, tmp_
     assert failed.returncode and "two wins" in failed.stderr
 
 
+def test_a_rebuild_gives_the_bytes_of_a_first_build_and_so_loses_no_search_entry(built, tmp_path):
+    project = small_book(tmp_path)
+    shutil.copytree(built / "data/results", project / "data/results")
+    for old, new in (("See ", "See a zebra and "), ("a zebra and ", "")):
+        edit(project / "book/part/second.md", old, new)
+        galmass(project, "build")
+    assert checksums(project / "_build") == checksums(built / "_build")
+    index = (project / "_build/html/searchindex.js").read_text()
+    assert '"figure 3 dogruel": [[0, "fig-example-slope", true]]' in index
+
+
 def test_a_rebuild_keeps_the_users_files_and_a_failure_keeps_the_old_book(built, tmp_path):
     project = small_book(tmp_path)
     shutil.copytree(built / "_build", out := project / "_build")

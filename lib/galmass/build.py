@@ -35,6 +35,8 @@ BIBLIOGRAPHY = "references"
 OWN_TRACEBACK = (
     r"Traceback \(most recent call last\):\n(?:  .*\n)+(?:RuntimeError: (?s:.*)|nbclient.*\n)"
 )
+#: Sphinx puts a checksum in the addresses of these files only on a rebuild.
+LATE_ASSETS = rb"(mystnb\.\w+\.css|tex-chtml\.js)\?v=\w+"
 ABSENT_CHAPTERS = ["ref.ref", "ref.numref", "ref.eq", "ref.doc", "myst.xref_missing"]
 
 
@@ -115,8 +117,9 @@ def _deliver(built: Path, site: Path, pdf: bytes) -> None:
         x.relative_to(built).as_posix(): x.read_bytes() for x in built.rglob("*") if x.is_file()
     }
     del files[".buildinfo"]  # Sphinx's hash of its settings, which differs between installs
+    pages = [name for name in files if name.endswith(".html")]
+    files |= {name: re.sub(LATE_ASSETS, rb"\1", files[name]) for name in pages}
     if pdf:  # the pages hold their link to it in a comment
-        pages = [name for name in files if name.endswith(".html")]
         files |= {name: re.sub(rb"<!--PDF (.*?)-->", rb"\1", files[name]) for name in pages}
         files[PDF] = pdf
     listed = site / WRITTEN

@@ -207,6 +207,7 @@ def finish(app: Sphinx, error: Exception | None) -> None:
         done = pool.map(lambda page, text: write_notebook(site, page, text, exhibits), pages, texts)
         trail.write_records(app, pages, exhibits)
         trail.write_listings(site)
+        trail.index_exhibits(site, exhibits)
         list(done)
     _unfinished(app).unlink()
 

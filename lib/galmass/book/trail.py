@@ -15,7 +15,6 @@ from docutils import nodes
 from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_for_filename
-from sphinx import addnodes
 from sphinx.application import Sphinx
 
 from galmass.book import chapters
@@ -59,7 +58,7 @@ def counterparts(text: str) -> Iterator[tuple[str, str]]:
 
 
 def mark_exhibits(app: Sphinx, doctree: nodes.document) -> None:
-    """Put a line of links under each exhibit, and let a search find it by the paper's number."""
+    """Put a line of links under each exhibit."""
     up = "../" * app.env.docname.count("/")
     for cell in doctree.findall(
         lambda node: "cell" in getattr(node, "attributes", {}).get("classes", ())
@@ -68,7 +67,7 @@ def mark_exhibits(app: Sphinx, doctree: nodes.document) -> None:
         cell["ids"] += [f"code-{name}" for name in re.findall(r"(?m)^def (\w+)", cell.astext())]
         for node in list(cell.findall(nodes.Element, include_self=False)):
             name = next(iter(node["names"]), "")
-            if not (path := folder(app) / f"{name}.json").is_file():
+            if not (folder(app) / f"{name}.json").is_file():
                 continue
             cell["ids"].append(f"code-{name}")
             links = {
@@ -77,14 +76,26 @@ def mark_exhibits(app: Sphinx, doctree: nodes.document) -> None:
                 "Record": f"{up}records/{name}.html",
             }
             line = " · ".join(f'<a href="{url}">{text}</a>' for text, url in links.items())
-            added: list[nodes.Node] = [_raw(f'<p class="provenance">{line}</p>')]
-            for paper, item in counterparts(json.loads(path.read_bytes())["paper"]):
-                names = item, f"{item} {paper.split()[0]}", f"{item} of {paper}"
-                added.append(
-                    addnodes.index(entries=[("single", x, name, "main", None) for x in names])
-                )
-            node.parent.insert(node.parent.index(node) + 1, added)
-    app.env.get_domain("index").process_doc(app.env, app.env.docname, doctree)
+            provenance = _raw(f'<p class="provenance">{line}</p>')
+            node.parent.insert(node.parent.index(node) + 1, provenance)
+
+
+def index_exhibits(site: Path, everything: dict[str, Any]) -> None:
+    """Let a search find each exhibit by the paper's number.
+
+    Sphinx's own index entries would not do: a rebuild loses those of the pages that it skips.
+    """
+    path = site / "searchindex.js"
+    index = json.loads(path.read_text(encoding="utf-8").removeprefix("Search.setIndex(")[:-1])
+    index["indexentries"] = entries = dict[str, list[Any]]()
+    for name, facts in everything.items():
+        place = index["docnames"].index(facts["page"]), name, True
+        for paper, item in counterparts(facts["paper"]):
+            for words in (item, f"{item} {paper.split()[0]}", f"{item} of {paper}"):
+                entries.setdefault(words.lower(), []).append(place)
+    for kind in ("terms", "titleterms"):  # a rebuild keeps words that no page has any longer
+        index[kind] = {word: pages for word, pages in index[kind].items() if pages != []}
+    path.write_text(f"Search.setIndex({json.dumps(index, sort_keys=True)})", encoding="utf-8")
 
 
 def fill_map(app: Sphinx, doctree: nodes.document, page: str) -> None:
