@@ -25,10 +25,9 @@ log = logging.getLogger(__name__)
 
 #: Lists the files of the last build, so that the next can delete its own leavings and no others.
 WRITTEN = ".galmass-files"
-#: The command `jupyter-book`, less the seconds that Python would spend tidying up.
+#: The command `jupyter-book`, less the second that Python would spend tidying up after it.
 JUPYTER_BOOK = (
-    "import gc, os; gc.set_threshold(200_000); import jupyter_book.cli.main as cli; "
-    "cli.main(standalone_mode=False); os._exit(0)"
+    "import os, jupyter_book.cli.main as cli; cli.main(standalone_mode=False); os._exit(0)"
 )
 BIBLIOGRAPHY = "references"
 #: Jupyter Book's own frames, which say nothing about the chapter at fault.

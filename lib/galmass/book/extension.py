@@ -35,7 +35,7 @@ REMOTE = re.compile(
 )
 #: The pages that this build has written.
 WRITTEN: set[str] = set()
-#: Python's collector would spend a sixth of a short-lived process on looking for garbage.
+#: A build's processes are short-lived, so they need seldom look for garbage.
 GC_THRESHOLD = 200_000
 KERNEL = f"""
 import gc; gc.set_threshold({GC_THRESHOLD})
