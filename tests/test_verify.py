@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from projects import FRONT, cell, checksums, copy_project, edit, galmass
 
-from galmass.book import tolerances, verify
+from galmass.book import chapters, tolerances, verify
 from galmass.book.results import CALLS, chapters_for, note_calls
 from galmass.catalogues import tng, tng_groups
 from galmass.files import checksum
@@ -129,6 +129,7 @@ def test_an_edit_of_the_stan_source_differs(project):
 
 @pytest.fixture(scope="module")
 def calls():
+    chapters.run.done.clear()  # a chapter that another test has imported would not run again
     for name in chapters_for([]):
         note_calls(name)
     return CALLS
