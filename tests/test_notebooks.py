@@ -109,6 +109,7 @@ def test_a_notebook_reads_with_no_markup_left(site, page):
     nbformat.validate(notebook)
     text = shown(notebook) + "".join(x.source for x in notebook.cells if x.cell_type == "markdown")
     assert not re.findall(r"\{(?:eval|numref|ref|eq|cite:.)\}|Chapter %s|\\xa0|[□\ufffc]|:::", text)
+    assert "`` ``" not in text
     assert not re.findall(r"\*\*(?:Figure|Table)\.\*\*", text)
 
 

@@ -118,6 +118,8 @@ def _markdown(soup: BeautifulSoup, article: Tag, page: str) -> str:
         element.replace_with(script)
         if element.name == "div":
             script.wrap(soup.new_tag("p"))
+    for literal in article.select("code"):  # Sphinx splits it into words, which pandoc would keep
+        literal.string = literal.get_text()
     for note in article.select(".admonition"):
         note.name, note.select(".admonition-title")[0].name = "blockquote", "strong"
     for listing in article.select("div.highlight"):
