@@ -4,11 +4,8 @@ import ast
 import gc
 import os
 import re
-import secrets
 import shutil
 import subprocess
-import sys
-import tempfile
 import unicodedata
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
@@ -17,13 +14,11 @@ from pathlib import Path
 from typing import Any
 
 from docutils import nodes
-from jupyter_client import AsyncKernelManager
-from nbclient import NotebookClient
 from pybtex.plugin import register_plugin as register_pybtex_plugin
 from sphinx.application import Sphinx
 from sphinxcontrib.bibtex.plugin import register_plugin
 
-from galmass.book import chapters, trail
+from galmass.book import chapters, kernels, trail
 from galmass.book.citations import CitationStyle, ReferenceStyle
 from galmass.book.notebooks import write_notebook
 from galmass.files import checksum
@@ -35,40 +30,11 @@ REMOTE = re.compile(
 )
 #: The pages that this build has written.
 WRITTEN: set[str] = set()
-#: A build's processes are short-lived, so they need seldom look for garbage.
-GC_THRESHOLD = 200_000
-KERNEL = f"""
-import gc; gc.set_threshold({GC_THRESHOLD})
-c.IPKernelApp.log_level = "ERROR"
-c.IPKernelApp.capture_fd_output = False
-c.IPKernelApp.exec_lines = ["import galmass.book as _"]
-c.HistoryManager.enabled = False
-c.InteractiveShell.system_raise_on_error = True
-"""
 
 
-class SocketKernels(AsyncKernelManager):
-    """Uses Unix sockets, since two kernels that start together can be dealt the same TCP port."""
-
-    def __init__(self, **options: Any) -> None:
-        place = Path(tempfile.gettempdir(), f"galmass-{secrets.token_hex(6)}")
-        super().__init__(transport="ipc", ip=str(place), **options)
-
-
-def prepare_kernels(app: Sphinx) -> None:
-    """Chapters run side by side, in kernels that ignore the user's own IPython settings."""
-    profile = Path(app.doctreedir) / "ipython" / "profile_default"
-    for folder in (profile, trail.folder(app)):
-        folder.mkdir(parents=True, exist_ok=True)
-    (profile / "ipython_kernel_config.py").write_text(KERNEL)
-    os.environ.update(
-        GALMASS_EXHIBITS=str(trail.folder(app)),
-        IPYTHONDIR=str(profile.parent),
-        OMP_NUM_THREADS="1",
-        OPENBLAS_NUM_THREADS="1",
-        PATH=os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()]),
-    )
-    NotebookClient.kernel_manager_class = SocketKernels  # type: ignore[assignment]
+def read_side_by_side(app: Sphinx) -> None:
+    """Run several chapters at once, whenever there are several to run."""
+    trail.folder(app).mkdir(parents=True, exist_ok=True)
     app.parallel = 4  # Sphinx deals the pages out in fixed runs, which 4 keep short and even
     # Sphinx would read five pages or fewer one by one, as suits pages that have nothing to run.
     builder: Any = app.builder
@@ -214,10 +180,11 @@ def finish(app: Sphinx, error: Exception | None) -> None:
 
 def setup(app: Sphinx) -> dict[str, Any]:
     """Register the above."""
-    gc.set_threshold(GC_THRESHOLD)
+    kernels.start(app, trail.folder(app))
+    gc.set_threshold(kernels.GC_THRESHOLD)
     register_plugin("sphinxcontrib.bibtex.style.referencing", "journal", CitationStyle, force=True)
     register_pybtex_plugin("pybtex.style.formatting", "journal", ReferenceStyle, force=True)
-    app.connect("builder-inited", prepare_kernels)
+    app.connect("builder-inited", read_side_by_side)
     app.connect("env-get-outdated", outdated)
     app.connect("source-read", run_every_cell)
     app.connect("doctree-read", number_equations)

@@ -165,15 +165,14 @@ def _answer_a_reader(call: Any) -> Any:
     return recall(call)
 
 
-def _join(shell: Any) -> None:
-    """Set up the kernel that imports this module."""
+def join(shell: Any) -> None:
+    """Set up a kernel: the build's, or a reader's that imports this module."""
     logger = logging.getLogger("galmass")
     logger.handlers, logger.propagate = [_Notices()], False
     logger.setLevel(logging.INFO)
     if EXHIBITS:
         session.answer = partial(recall, or_stale=True)
         warnings.showwarning = _warn_aloud
-        shell.kernel.do_shutdown = lambda restart: os._exit(0)  # a tidy exit takes seconds
         text = shell.display_formatter.formatters["text/plain"]
         for kind in (str, float, np.integer, np.floating, np.ndarray):
             text.for_type(kind, lambda value, printer, cycle: printer.text(quoted(value)))
@@ -184,4 +183,4 @@ def _join(shell: Any) -> None:
 
 
 if shell := get_ipython():
-    _join(shell)
+    join(shell)
