@@ -34,6 +34,7 @@ sphinx:
   recursive_update: true
   config:
     extensions:  # Jupyter Book's usual ones, less Thebe and intersphinx
+      - galmass.kernels
       - myst_nb
       - jupyter_book
       - sphinx_book_theme

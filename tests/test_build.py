@@ -2,12 +2,26 @@
 
 import shutil
 import subprocess
+import sys
+import time
 
+import psutil
 import pytest
-from projects import EXAMPLE, FRONT, cell, checksums, copy_project, edit, galmass, python, soup
+from projects import (
+    EXAMPLE,
+    FRONT,
+    cell,
+    checksums,
+    copy_project,
+    edit,
+    environment,
+    galmass,
+    python,
+    soup,
+)
 from pypdf import PdfReader
 
-from galmass.book.extension import SocketKernels, repository_url
+from galmass.book.extension import repository_url
 from galmass.book.trail import counterparts
 
 SECOND = (
@@ -48,6 +62,13 @@ def small_book(project):
 
 def text_of(project, page):
     return soup(project / "_build/html/book" / page).select("article")[0].get_text()
+
+
+def names_under(process):
+    try:
+        return [x.name() for x in process.children(recursive=True)]
+    except psutil.NoSuchProcess:
+        return []
 
 
 @pytest.fixture(scope="module")
@@ -141,6 +162,25 @@ def test_a_rebuild_gives_the_bytes_of_a_first_build_and_so_loses_no_search_entry
     assert '"figure 3 dogruel": [[0, "fig-example-slope", true]]' in index
 
 
+def test_a_rebuild_renumbers_other_pages_and_leaves_no_orphan(built, tmp_path):
+    project = small_book(tmp_path)
+    code = """import pandas as pd
+from galmass.book import FORMULA, Figure, show
+from galmass.plots.style import subplots
+about = {"caption": "None.", "alt": "Axes.", "numbers": pd.DataFrame({"x": [1]})}
+show(Figure(subplots()[0], name="fig-first", sources=[FORMULA], **about))"""
+    first = f"\n{cell(code, 'hide-input')}\n```{{code-cell}}"
+    (project / "book/example.md").write_text(EXAMPLE.replace("\n```{code-cell}", first, 1))
+    (module := project / "lib/galmass/passing.py").write_text("X = 1\n")
+    shutil.copytree(built / "data/results", project / "data/results")
+    galmass(project, "build", "--no-pdf")
+    assert "Figure 1.2" in text_of(project, "part/second.html")
+    (project / "book/example.md").write_text(EXAMPLE)
+    module.unlink()
+    galmass(project, "build")
+    assert checksums(project / "_build") == checksums(built / "_build")
+
+
 def test_a_rebuild_keeps_the_users_files_and_a_failure_keeps_the_old_book(built, tmp_path):
     project = small_book(tmp_path)
     shutil.copytree(built / "_build", out := project / "_build")
@@ -184,9 +224,28 @@ def test_a_faulty_chapter_is_named(tmp_path, body, message):
         assert "book/faulty.md" in report and message in report and "site-packages" not in report
 
 
-def test_kernels_that_start_together_cannot_be_dealt_one_port():
-    first, second = SocketKernels(), SocketKernels()
-    assert first.transport == second.transport == "ipc" and first.ip != second.ip
+def test_a_chapter_has_an_ordinary_kernel_of_its_own_on_a_unix_socket(tmp_path):
+    code = """import os, sys, ipykernel, matplotlib.pyplot as plt
+assert ipykernel.get_connection_info(unpack=True)["transport"] == "ipc"
+assert os.path.basename(os.getcwd()) == "book" and not hasattr(sys, "marked")
+sys.marked = plt.plot([1, 2])"""
+    pages = {name: f"{FRONT}# {name}\n\n{cell(code)}" for name in ("one", "two")}
+    galmass(project := copy_project(tmp_path, pages), "build", "--no-pdf")
+    assert soup(project / "_build/html/book/two.html").select(".cell_output img")
+
+
+def test_a_killed_build_leaves_no_kernel_running(tmp_path):
+    code = "import subprocess\nsubprocess.run(['sleep', '600'])"
+    project = copy_project(tmp_path, {"slow": f"{FRONT}# Slow\n\n{cell(code)}"})
+    build = psutil.Popen([sys.executable, *JUPYTER_BOOK], cwd=project, env=environment(project))
+    while "sleep" not in names_under(build):
+        assert build.poll() is None
+        time.sleep(0.2)
+    started = build.children(recursive=True)
+    for process in (build, *(x for x in started if x.cmdline() == build.cmdline())):
+        process.kill()
+    _, alive = psutil.wait_procs(started, timeout=60)
+    assert not [x for x in alive if x.status() != psutil.STATUS_ZOMBIE]
 
 
 def test_the_papers_items_are_read_from_a_caption():

@@ -12,7 +12,7 @@ FLOORS = [
     {"catalogues"},
     {"store", "plots"},
     {"book", "predict_central"},
-    {"build", "user"},
+    {"build", "kernels", "user"},
     {"cli", "__init__"},
     {"__main__"},
 ]

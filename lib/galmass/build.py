@@ -17,7 +17,7 @@ import yaml
 from filelock import FileLock
 
 from galmass.errors import GalmassError, InputError
-from galmass.files import atomic_file
+from galmass.files import atomic_file, keep_only
 from galmass.paths import PDF, cache_folder, root
 from galmass.store.code import digest
 
@@ -121,13 +121,9 @@ def _deliver(built: Path, site: Path, pdf: bytes) -> None:
     if pdf:  # the pages hold their link to it in a comment
         files |= {name: re.sub(rb"<!--PDF (.*?)-->", rb"\1", files[name]) for name in pages}
         files[PDF] = pdf
-    listed = site / WRITTEN
-    old = listed.read_text(encoding="utf-8").splitlines() if listed.is_file() else []
-    files[WRITTEN] = "".join(f"{name}\n" for name in sorted(files)).encode()
-    for name in {*old, PDF, ".buildinfo"} - files.keys():
-        if site.resolve() in (site / name).resolve().parents:
-            (site / name).unlink(missing_ok=True)
+    (site / PDF).unlink(missing_ok=True)
     for name, content in files.items():
         (site / name).parent.mkdir(parents=True, exist_ok=True)
         if not (site / name).is_file() or (site / name).read_bytes() != content:
             (site / name).write_bytes(content)
+    keep_only(site, files, listed=site / WRITTEN)

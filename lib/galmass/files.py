@@ -1,10 +1,10 @@
-"""Checksums, and writing that leaves either the old content or the new."""
+"""Checksums, writing that leaves either the old content or the new, and tidying after it."""
 
 import hashlib
 import shutil
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
@@ -54,3 +54,14 @@ def atomic_folder(path: Path) -> Iterator[Path]:
             if (path / entry.name).is_dir():
                 shutil.move(path / entry.name, scratch / f"old-{entry.name}")
             _replace(entry, path / entry.name)
+
+
+def keep_only(folder: Path, names: Collection[str], listed: Path) -> None:
+    """Delete the files that were ``listed`` last time and are not among these, and list these."""
+    before = listed.read_text(encoding="utf-8").splitlines() if listed.is_file() else []
+    for path in (folder / name for name in {*before} - {*names}):
+        if folder.resolve() in path.resolve().parents:
+            path.unlink(missing_ok=True)
+            with suppress(OSError):  # unless it holds something else
+                path.parent.rmdir()
+    listed.write_text("".join(f"{name}\n" for name in sorted(names)), encoding="utf-8")

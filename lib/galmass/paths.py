@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 
@@ -27,3 +28,8 @@ def cache_folder() -> Path:
 def real_data_folder() -> Path:
     """The folder of real catalogues: ``GALMASS_DATA``."""
     return Path(os.environ.get("GALMASS_DATA") or cache_folder() / "data").resolve()
+
+
+def exhibits_folder(sphinx: Any) -> Path:
+    """Where a build's kernels leave their figures and tables."""
+    return Path(sphinx.doctreedir) / "exhibits"

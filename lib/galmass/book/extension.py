@@ -1,13 +1,12 @@
 """The Sphinx extension that _config.yml loads: it runs the chapters well, and dresses the pages."""
 
 import ast
-import gc
 import os
 import re
 import shutil
 import subprocess
 import unicodedata
-from concurrent.futures import ThreadPoolExecutor
+from copy import deepcopy
 from functools import cache, partial
 from itertools import groupby
 from pathlib import Path
@@ -16,14 +15,16 @@ from typing import Any
 from docutils import nodes
 from pybtex.plugin import register_plugin as register_pybtex_plugin
 from sphinx.application import Sphinx
+from sphinx.util.parallel import ParallelTasks, make_chunks
 from sphinxcontrib.bibtex.plugin import register_plugin
 
-from galmass.book import chapters, kernels, trail
+from galmass.book import chapters, trail
 from galmass.book.citations import CitationStyle, ReferenceStyle
 from galmass.book.notebooks import write_notebook
-from galmass.files import checksum
+from galmass.files import checksum, keep_only
 from galmass.paths import PDF, root
 from galmass.store import code
+from galmass.store.record import Record, committed
 
 REMOTE = re.compile(
     r"(?:https://|ssh://)?(?:[^@/]+@)?(github\.com|gitlab\.com)[:/](.+/.+?)(?:\.git)?/?"
@@ -34,7 +35,6 @@ WRITTEN: set[str] = set()
 
 def read_side_by_side(app: Sphinx) -> None:
     """Run several chapters at once, whenever there are several to run."""
-    trail.folder(app).mkdir(parents=True, exist_ok=True)
     app.parallel = 4  # Sphinx deals the pages out in fixed runs, which 4 keep short and even
     # Sphinx would read five pages or fewer one by one, as suits pages that have nothing to run.
     builder: Any = app.builder
@@ -83,6 +83,19 @@ def outdated(
     stale = [x for x, now in env.galmass_needs.items() if before.get(x) != now or x in failed]
     _unfinished(app).write_text("\n".join({*stale, *added, *changed}))
     return stale
+
+
+def renumbered(app: Sphinx, env: Any) -> list[str]:
+    """Every page, if a title, number or citation has changed. Sphinx would leave old references."""
+    cited = env.get_domain("cite").citation_refs
+    now = [
+        (env.toc_fignumbers, env.toc_secnumbers, env.get_domain("math").equations),
+        {page: (x.astext(), env.metadata[page].get("mirrors")) for page, x in env.titles.items()},
+        {name: facts["paper"] for name, facts in trail.exhibits(app).items()},
+        {target.key for citation in cited for target in citation.targets},
+    ]
+    before, env.galmass_numbers = getattr(env, "galmass_numbers", None), deepcopy(now)
+    return [] if now == before else sorted(env.found_docs)
 
 
 def _unfinished(app: Sphinx) -> Path:
@@ -167,25 +180,39 @@ def finish(app: Sphinx, error: Exception | None) -> None:
         with _unfinished(app).open("a") as listed:
             print("", *pages, file=listed)
         return
-    exhibits = trail.exhibits(app)
-    texts = [Path(app.env.doc2path(page)).read_text(encoding="utf-8") for page in pages]
-    with ThreadPoolExecutor(2) as pool:
-        done = pool.map(lambda page, text: write_notebook(site, page, text, exhibits), pages, texts)
-        trail.write_records(app, pages, exhibits)
-        trail.write_listings(site)
-        trail.index_exhibits(site, exhibits)
-        list(done)
+    exhibits, tasks = trail.exhibits(app), ParallelTasks(app.parallel)
+    for some in make_chunks(pages, app.parallel):
+        tasks.add_task(lambda some: [write_notebook(site, page, exhibits) for page in some], some)
+    trail.write_records(app, pages, exhibits)
+    trail.write_listings(site)
+    trail.index_exhibits(site, exhibits)
+    tasks.join()
+    _prune(app, exhibits)
     _unfinished(app).unlink()
+
+
+def _prune(app: Sphinx, exhibits: dict[str, Any]) -> None:
+    """Delete what an earlier build wrote for a page, exhibit, result or module that has gone."""
+    site, pages, results = Path(app.outdir), app.env.found_docs, committed()
+    results += [Record.at(Path(x)) for each in exhibits.values() for x in each["records"].values()]
+    kept = {f"{page}.html" for page in pages}
+    kept |= {f"notebooks/{Path(page).name}.ipynb" for page in pages}
+    kept |= {f"_images/{name}" for _, name in app.env.images.values()}
+    kept |= {f"records/{name}.{kind}" for name in exhibits for kind in ("csv", "html")}
+    kept |= {f"records/{x.name}" for x in root().glob("data/published*.csv")}
+    kept |= {f"records/{record.chapter}.html" for record in results}
+    kept |= {f"results/{x.name}/{file.name}" for x in results for file in x.folder.iterdir()}
+    kept |= trail.listings().keys()
+    keep_only(site, kept, listed=Path(app.doctreedir) / "written.txt")
 
 
 def setup(app: Sphinx) -> dict[str, Any]:
     """Register the above."""
-    kernels.start(app, trail.folder(app))
-    gc.set_threshold(kernels.GC_THRESHOLD)
     register_plugin("sphinxcontrib.bibtex.style.referencing", "journal", CitationStyle, force=True)
     register_pybtex_plugin("pybtex.style.formatting", "journal", ReferenceStyle, force=True)
     app.connect("builder-inited", read_side_by_side)
     app.connect("env-get-outdated", outdated)
+    app.connect("env-get-updated", renumbered, priority=900)  # once Sphinx has numbered them
     app.connect("source-read", run_every_cell)
     app.connect("doctree-read", number_equations)
     app.connect("doctree-read", group_headings)

@@ -16,6 +16,7 @@ from nbformat import v4
 from galmass.book import chapters
 from galmass.book.page import UNNUMBERED, VALUE, with_numbers
 from galmass.book.pdf import article_of, pandoc, tex_of
+from galmass.paths import root
 
 CELL = "GALMASSCELL"
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
@@ -25,8 +26,9 @@ OPENING = (
 )
 
 
-def write_notebook(site: Path, page: str, text: str, exhibits: dict[str, dict[str, Any]]) -> None:
-    """Write site/notebooks/<stem>.ipynb, from the built page and the chapter's ``text``."""
+def write_notebook(site: Path, page: str, exhibits: dict[str, dict[str, Any]]) -> None:
+    """Write site/notebooks/<stem>.ipynb, from the built page and the chapter's source."""
+    text = (root() / f"{page}.md").read_text(encoding="utf-8")
     soup, article = article_of(site, page)
     numbers = {name: facts["number"] for name, facts in exhibits.items() if name in text}
     numbers |= {name: x["number"] for name, x in exhibits.items() if x["page"] == page}

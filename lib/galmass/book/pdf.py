@@ -60,6 +60,8 @@ def _typeset(source: Path, site: str) -> bytes:
 def article_of(site: Path, page: str) -> tuple[BeautifulSoup, Tag]:
     """The text of a built page, with nothing of the theme."""
     text = (site / f"{page}.html").read_text(encoding="utf-8")
+    # The colours of listings are most of its elements, and are slow to parse.
+    text = re.sub(r"(?s)<pre>.*?</pre>", lambda code: re.sub("</?span.*?>", "", code[0]), text)
     soup = BeautifulSoup(text[text.index("<article") : text.rindex("</article>")], "html.parser")
     for element in soup.select(CHROME):
         element.extract()

@@ -20,7 +20,7 @@ from sphinx.application import Sphinx
 from galmass.book import chapters
 from galmass.catalogues.sources import sources
 from galmass.gaussian.posterior import Fit
-from galmass.paths import root
+from galmass.paths import exhibits_folder, root
 from galmass.store.code import PACKAGE
 from galmass.store.formats import read_item
 from galmass.store.record import Record, committed
@@ -29,16 +29,11 @@ PAPERS = ("Dogruel et al. (2023)", "Wu et al. (2024)")
 KINDS = {"Fig": "Figure", "Tab": "Table", "App": "Appendix"}
 
 
-def folder(app: Sphinx) -> Path:
-    """Where the chapters' kernels leave their figures and tables."""
-    return Path(app.doctreedir) / "exhibits"
-
-
 def exhibits(app: Sphinx) -> dict[str, dict[str, Any]]:
     """What ``show`` wrote about each exhibit of the book, with its page and its number."""
     found = {}
     for name, (page, _) in sorted(app.env.domaindata["std"]["anonlabels"].items()):
-        if (path := folder(app) / f"{name}.json").is_file():
+        if (path := exhibits_folder(app) / f"{name}.json").is_file():
             found[name] = json.loads(path.read_bytes()) | {"page": page, "number": "Download"}
             for kind, numbers in app.env.toc_fignumbers.get(page, {}).items():
                 if name in numbers:
@@ -67,7 +62,7 @@ def mark_exhibits(app: Sphinx, doctree: nodes.document) -> None:
         cell["ids"] += [f"code-{name}" for name in re.findall(r"(?m)^def (\w+)", cell.astext())]
         for node in list(cell.findall(nodes.Element, include_self=False)):
             name = next(iter(node["names"]), "")
-            if not (folder(app) / f"{name}.json").is_file():
+            if not (exhibits_folder(app) / f"{name}.json").is_file():
                 continue
             cell["ids"].append(f"code-{name}")
             links = {
@@ -149,7 +144,9 @@ def write_records(app: Sphinx, pages: Iterable[str], everything: dict[str, Any])
     for page in pages:
         for name, facts in everything.items():
             if facts["page"] == page:
-                shutil.copyfile(folder(app) / f"{name}.csv", site / "records" / f"{name}.csv")
+                shutil.copyfile(
+                    exhibits_folder(app) / f"{name}.csv", site / "records" / f"{name}.csv"
+                )
                 write(name, facts["records"].values(), name=name, **facts)
         stem = Path(page).name
         if own := [record for record in committed() if record.chapter == stem]:
@@ -181,13 +178,18 @@ def _pm(draws: np.ndarray) -> str:
     return f"{np.median(draws):.4f} ± {draws.std():.4f}"
 
 
+def listings() -> dict[str, Path]:
+    """Each module of the package, by the address of its page, to which imports in cells link."""
+    names = {x: ".".join(x.relative_to(PACKAGE.parent).parts)[:-3] for x in PACKAGE.rglob("*.py")}
+    return {f"source/{name.removesuffix('.__init__')}.html": x for x, name in names.items()}
+
+
 def write_listings(site: Path) -> None:
-    """The package's modules as pages, to which the imports in the chapters' cells link."""
+    """Write those pages."""
     formatter = HtmlFormatter(linenos="inline", full=True)
     (site / "source").mkdir(exist_ok=True)
-    for path in sorted(PACKAGE.glob("**/*.py")):
-        name = ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts)
-        target = site / "source" / f"{name.removesuffix('.__init__')}.html"
+    for address, path in listings().items():
+        target = site / address
         if not target.exists() or target.stat().st_mtime < path.stat().st_ctime:
             formatter.title, formatter.encoding = html.escape(target.stem), "utf-8"
             lexer = get_lexer_for_filename("a.py")

@@ -1,5 +1,6 @@
 """The build's IPython kernels, forked from one process that has done the slow imports for all.
 
+_config.yml loads this extension first, so that the process warms up while Sphinx starts.
 MyST-NB starts, watches and stops a small proxy in each kernel's place. The two hold a socket open
 between them, and each ends when the other does.
 """
@@ -17,9 +18,7 @@ import threading
 from pathlib import Path
 from typing import Any
 
-from jupyter_client import AsyncKernelManager
-from nbclient import NotebookClient
-from sphinx.application import Sphinx
+from galmass.paths import exhibits_folder
 
 #: A build's processes are short-lived, so they need seldom look for garbage.
 GC_THRESHOLD = 200_000
@@ -39,22 +38,14 @@ OPTIONS = [
 ]
 
 
-def start(app: Sphinx, exhibits: Path) -> None:
+def setup(app: Any) -> None:
     """Supply this build's kernels, which ignore the user's own IPython settings."""
+    gc.set_threshold(GC_THRESHOLD)
+    exhibits_folder(app).mkdir(parents=True, exist_ok=True)
     scratch = tempfile.TemporaryDirectory(prefix="galmass-")
     address = f"{scratch.name}/kernels"
-
-    class Kernels(AsyncKernelManager):
-        def __init__(self, **options: Any) -> None:
-            # Two kernels that start together could be dealt the same TCP port.
-            super().__init__(transport="ipc", ip=f"{address}-{secrets.token_hex(4)}", **options)
-
-        def format_kernel_cmd(self, extra_arguments: Any = None) -> list[str]:
-            return [sys.executable, "-IS", "-c", PROXY, address, self.connection_file]
-
-    NotebookClient.kernel_manager_class = Kernels  # type: ignore[assignment]
     variables = os.environ | {
-        "GALMASS_EXHIBITS": str(exhibits),
+        "GALMASS_EXHIBITS": str(exhibits_folder(app)),
         "IPYTHONDIR": scratch.name,
         "MPLBACKEND": "module://matplotlib_inline.backend_inline",
         "OMP_NUM_THREADS": "1",
@@ -67,6 +58,19 @@ def start(app: Sphinx, exhibits: Path) -> None:
             command, stdin=subprocess.PIPE, env=variables, pass_fds=[door.fileno()], process_group=0
         )
     app.connect("build-finished", lambda *_: (server.kill(), server.wait(), scratch.cleanup()))
+
+    import nbclient
+    from jupyter_client import AsyncKernelManager
+
+    class Kernels(AsyncKernelManager):
+        def __init__(self, **options: Any) -> None:
+            # Two kernels that start together could be dealt the same TCP port.
+            super().__init__(transport="ipc", ip=f"{address}-{secrets.token_hex(4)}", **options)
+
+        def format_kernel_cmd(self, extra_arguments: Any = None) -> list[str]:
+            return [sys.executable, "-IS", "-c", PROXY, address, self.connection_file]
+
+    nbclient.NotebookClient.kernel_manager_class = Kernels  # type: ignore[assignment]
 
 
 def _serve(door: socket.socket) -> None:
@@ -87,15 +91,15 @@ def _serve(door: socket.socket) -> None:
 
 
 def _warm_up() -> None:
-    """Do what nearly every chapter would: import the plots, and set a formula."""
-    import io
+    """Do what nearly every chapter would: import and parse the package, and set a formula."""
+    from galmass.book import beside
+    from galmass.plots import panels, style
+    from galmass.store.code import reached
 
-    import galmass.plots.panels  # noqa: F401
-    from galmass.plots.style import subplots
-
-    figure, ax = subplots()
+    reached([beside.__name__, panels.__name__])
+    figure, ax = style.subplots()
     ax.set_title("$x$")
-    figure.savefig(io.BytesIO(), format="svg")
+    figure.savefig(os.devnull, format="svg")
 
 
 def _end_with(*others: Any) -> None:
