@@ -116,6 +116,42 @@ def test_a_change_is_noticed_and_computed_outside_the_project(project, file, old
     assert checksums(project / "data") == before
 
 
+CLASS = """
+from functools import cached_property
+from galmass.book import stored
+import own
+class Base:
+    def inherited(self): return 1
+class Law(Base):
+    table = {"slope": 2}
+    def __call__(self): return 3 + self._private() + self.static() + self.kept + self.inherited()
+    def _private(self): return 4
+    @staticmethod
+    def static(): return 5
+    @cached_property
+    def kept(self): return 6
+@stored
+def answer(): return Law()() + Law.table["slope"] + own.NUMBER
+print(answer())
+"""
+
+
+def test_any_edit_to_a_class_or_to_a_readers_own_module_is_noticed(project):
+    (project / "script.py").write_text(CLASS)
+    (project / "own.py").write_text("NUMBER = 7")
+    assert python(project, "script.py").stdout == "28\n"
+    for count, file in enumerate(["script.py"] * 6 + ["own.py"], start=1):
+        edit(project / file, f" {count}", f" {count}+100")
+        assert python(project, "-B", "script.py").stdout == f"{28 + 100 * count}\n"
+
+
+@pytest.mark.parametrize("body", ["other.SEED", "chapter('toy').SEED", "{'result': 1}"])
+def test_what_a_key_or_a_folder_could_not_hold_is_refused(project, body):
+    lines = ["from galmass.book import chapter, stored", "other = chapter('toy')", "@stored"]
+    (project / "script.py").write_text("\n".join([*lines, f"def f(): return {body}", "f()"]))
+    assert "GalmassError: " in python(project, "script.py").stderr
+
+
 def test_compute_renews_prunes_and_follows_a_result_upstream(project):
     edit(project / "book/toy.md", "SEED = 1", "SEED = 2")
     galmass(project, "compute", "--check", "--only", "toy/", status=1)

@@ -11,7 +11,7 @@ import pytest
 from projects import FRONT, cell, checksums, copy_project, edit, galmass
 
 from galmass.book import chapters, tolerances, verify
-from galmass.book.results import CALLS, chapters_for, note_calls
+from galmass.book.compute import CALLS, chapters_for, note_calls
 from galmass.catalogues import tng, tng_groups
 from galmass.files import checksum
 from galmass.gaussian.distribution import Gaussian
@@ -208,3 +208,15 @@ def test_official_files_with_nearly_our_rows_agree_and_a_forgery_does_not(tmp_pa
     assert "from the official TNG catalogue" in output
     tamper(project, "leakage", lambda scores: scores.assign(mae=scores["mae"] + 0.1))
     galmass(project, "verify", "--only", "leakage", status=1, GALMASS_DATA=str(data))
+
+
+def test_a_result_that_has_become_nan_differs_even_on_nearly_the_same_rows():
+    assert differences({"mae": 0.08}, {"mae": np.nan}, {}, near=True)
+    assert differences(np.ones(4), np.full(4, np.nan), {}, near=True)
+    assert not differences(np.ones(4), np.array([1, 1, 1, np.nan]), {}, near=True)
+
+
+def test_the_outliers_slope_is_compared():
+    fit = load("plane_fits")["relation"]
+    (found,) = differences(replace(fit, outlier_slope=fit.outlier_slope + 1), fit, {})
+    assert "outliers' slope" in found

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from galmass.book.results import call_of, chosen, rerun
+from galmass.book.compute import call_of, chosen, rerun
 from galmass.files import atomic_file
 from galmass.parallel import in_processes
-from galmass.paths import root
+from galmass.paths import refuse_installed, root
 from galmass.store.compare import is_numeric, leaves
 from galmass.store.record import Record, committed
 from galmass.store.stored import Call
@@ -67,6 +67,7 @@ def _measure(record: Record) -> dict[str, Any]:
 
 def measure(patterns: Sequence[str]) -> int:
     """Write FILE from the scatter between seeds, and return how many results it has."""
+    refuse_installed()
     names = {record.folder.name for record in committed()}
     table = {name: limits for name, limits in measured().items() if name in names}
     for found in in_processes([partial(_measure, record) for record in chosen(patterns)]):

@@ -11,7 +11,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from galmass.book.results import call_of, chapters_for, chosen, note_calls, rerun
+from galmass.book.compute import call_of, chapters_for, chosen, note_calls, rerun
 from galmass.book.tolerances import tolerance_of
 from galmass.catalogues.sources import near_copies
 from galmass.catalogues.tng import EXTRACT

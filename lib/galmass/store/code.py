@@ -120,12 +120,12 @@ def imports(tree: ast.AST, package: str = "galmass") -> set[str]:
 
 @cache
 def module_file(name: str) -> Path | None:
-    """The file of one of this package's modules."""
+    """The file of one of this package's modules, or of a reader's own beside their notebook."""
     top, *parts = name.split(".")
-    place = PACKAGE.joinpath(*parts)
+    place = PACKAGE.joinpath(*parts) if top == "galmass" else Path.cwd().joinpath(top, *parts)
     for path in (place / "__init__.py", place.with_suffix(".py")):
         # By listing, since on some file systems ``Sample`` would open sample.py.
-        if top == "galmass" and path.is_file() and path in path.parent.iterdir():
+        if path.is_file() and path in path.parent.iterdir():
             return path
     return None
 
@@ -137,7 +137,7 @@ def reached(modules: Iterable[str], skip: tuple[str, ...] = ()) -> set[str]:
     while waiting := {name for name in waiting - found if not name.startswith(skip)}:
         found.add(name := waiting.pop())
         if path := module_file(name):
-            waiting |= _scan(path.read_bytes(), path)[1]
+            waiting |= _scan(path.read_bytes(), path, name)[1]
     return found
 
 
@@ -145,7 +145,7 @@ def module_digest(name: str) -> str:
     """A digest of a module, and of the project's files that it lists in ``READS``."""
     if not (path := module_file(name)):
         return ""
-    code, _, patterns = _scan(path.read_bytes(), path)
+    code, _, patterns = _scan(path.read_bytes(), path, name)
     files = [file for pattern in patterns for file in sorted(root().glob(pattern))]
     return digest([code, *(_words(file) for file in files if file.is_file())])
 
@@ -156,11 +156,11 @@ def _words(path: Path) -> str:
 
 
 @cache
-def _scan(source: bytes, path: Path) -> tuple[str, set[str], tuple[str, ...]]:
+def _scan(source: bytes, path: Path, name: str) -> tuple[str, set[str], tuple[str, ...]]:
     tree, reads = ast.parse(source, path), ()
     for node in tree.body:
         match node:
             case ast.Assign(targets=[ast.Name(id="READS")]):
                 reads = ast.literal_eval(node.value)
-    package = ".".join(path.parent.relative_to(PACKAGE.parent).parts)
+    package = name if path.stem == "__init__" else name.rpartition(".")[0]
     return digest(shape(tree)), imports(tree, package), reads

@@ -78,8 +78,8 @@ def differences(
         elif is_numeric(was) and is_numeric(now):
             allowed = allowance(path, new, tolerance, within_errors, near)
             far = ~np.isclose(was, now, rtol=0, atol=allowed, equal_nan=True)
-            if near:  # a sparse bin may be empty in one sample alone
-                far &= np.isnan(was) == np.isnan(now) if np.isnan(was).mean() < 0.5 else True
+            if near and (np.isnan(was) | np.isnan(now)).mean() < 0.5:
+                far &= np.isnan(was) == np.isnan(now)  # a sparse bin may be empty in one alone
             if far.any():
                 a, b, limit = (np.asarray(x)[far].flat[0] for x in (now, was, allowed))
                 found.append(f"{path} is {a:.5g}, not {b:.5g} (tolerance {limit:.2g})")
@@ -100,9 +100,10 @@ def share_allowed(new: Fit) -> np.ndarray:
 
 def _compare_fits(path: str, old: Fit, new: Fit, near: bool) -> Iterator[str]:
     same_rows = near or old.diagnostics.rows == new.diagnostics.rows
-    draws = old.gaussian.mean, old.gaussian.cov, old.outlier_fraction, old.outlier_scale
-    if old.gaussian.names != new.gaussian.names or not same_rows:
-        yield f"{path} is a fit to other variables or rows"
+    draws = [old.gaussian.mean, old.gaussian.cov, old.outlier_fraction, old.outlier_scale]
+    draws += [] if old.outlier_slope is None else [old.outlier_slope]
+    if (old.gaussian.names, old.outliers) != (new.gaussian.names, new.outliers) or not same_rows:
+        yield f"{path} is a fit to other variables or rows, or with other outliers"
     elif not all(np.isfinite(x).all() for x in draws) or (np.linalg.det(draws[1]) <= 0).any():
         yield f"{path} has stored draws that are not numbers, or are no covariance"
     else:
@@ -126,7 +127,7 @@ def _quantities(fit: Fit) -> dict[str, np.ndarray]:
     quantities = {
         "the outlier fraction": fit.outlier_fraction,
         "the outlier scale": fit.outlier_scale,
-    }
+    } | ({} if fit.outlier_slope is None else {"the outliers' slope": fit.outlier_slope})
     for i, a in enumerate(names):
         quantities[f"the mean of {a}"] = gaussian.mean_of(a)
         quantities[f"the width of {a}"] = gaussian.sd(a)

@@ -7,13 +7,14 @@ import inspect
 import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from galmass.catalogues.sources import Catalogue, sources
+from galmass.errors import GalmassError
 from galmass.files import checksum
 from galmass.paths import root
 from galmass.store import code
@@ -26,6 +27,8 @@ PLUMBING = tuple(
         *("book", "errors", "files", "parallel", "paths", "store"),
     )
 )
+#: What Python adds to a class, under names that do not say so.
+MADE = ("_abc_impl", "_fields", "_field_defaults")
 #: What a difference in each part of a key means.
 CHANGES = {
     "source": "the chapter's code has changed",
@@ -90,6 +93,11 @@ class Key:
                 return f"<table of {len(table)} rows {code.digest(columns)}>"
             case functools.partial():
                 return self._describe([value.func, value.args, value.keywords])
+            case ModuleType(__name__="__main__") | FunctionType(__name__="chapter"):
+                raise GalmassError(
+                    "A stored function cannot reach into another chapter. Name what it needs "
+                    'outside it, as in `fits = chapter("mass-relation").fits`.'
+                )
             case ModuleType():
                 self._modules.add(value.__name__)
                 return f"<{value.__name__}>"
@@ -125,22 +133,20 @@ class Key:
             self._modules.add(module)
         elif thing not in self._sources:
             self._sources[thing] = thing.__name__
-            if isinstance(thing, type):
-                members = {k: getattr(x, "fget", x) for k, x in vars(thing).items()}
-                methods = [x for x in members.values() if inspect.isfunction(x)]
-                written = [x for x in methods if x.__code__.co_filename != "<string>"]
-                plain = {
-                    k: x for k, x in members.items() if isinstance(x, int | float | str | tuple)
-                }
-                constants = {k: x for k, x in plain.items() if not k.startswith("_")}
-                defaults = getattr(thing, "_field_defaults", {})
-                own = [
-                    x for x in written if not x.__name__.startswith("_") or x.__name__ == "__init__"
-                ]
-                self._sources[thing] = self._describe([own, constants, defaults])
-            else:
-                self._follow_function(thing)
+            (self._follow_class if isinstance(thing, type) else self._follow_function)(thing)
         return f"<{thing.__name__}>"
+
+    def _follow_class(self, kind: type) -> None:
+        """Its bases, its constants, and the methods that the chapter wrote and no library did."""
+        members = {"bases": kind.__bases__, "defaults": getattr(kind, "_field_defaults", {})}
+        for name, member in vars(kind).items():
+            member = inspect.unwrap(getattr(member, "fget", getattr(member, "func", member)))
+            if inspect.isfunction(member):
+                if member.__module__ == "__main__" and member.__code__.co_filename != "<string>":
+                    members[name] = member
+            elif not (name.startswith("__") or inspect.isdatadescriptor(member) or name in MADE):
+                members[name] = member
+        self._sources[kind] = self._describe(members)
 
     def _follow_function(self, function: Any) -> None:
         source, modules, names = code.definition(function.__code__, function.__code__.co_filename)

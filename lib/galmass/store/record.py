@@ -42,6 +42,8 @@ class Record:
     @classmethod
     def save(cls, folder: Path, value: Any, facts: dict[str, Any]) -> "Record":
         """Write a result in the place of any other in this folder."""
+        if isinstance(value, dict) and value.keys() & {ONLY, Path(RECORD).stem}:
+            raise GalmassError("The items of a stored result cannot be named result or record.")
         items = value if isinstance(value, dict) else {ONLY: value}
         fits = {name: x.diagnostics._asdict() for name, x in items.items() if isinstance(x, Fit)}
         folder.parent.mkdir(parents=True, exist_ok=True)

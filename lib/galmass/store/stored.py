@@ -175,7 +175,11 @@ def _progress(call: Call, reason: str) -> Iterator[None]:
 
 @dataclass
 class Session:
-    """How this process answers calls, which the commands replace; and what it has answered."""
+    """How this process answers calls, and what it has answered.
+
+    ``recall`` answers unless it is replaced: in kernels by ``book.page``, and for their commands by
+    ``book.compute`` and ``book.reproduce``.
+    """
 
     answer: Callable[[Call], Record] = recall
     origins: dict[int, tuple[Any, Record]] = field(default_factory=dict)
@@ -198,7 +202,7 @@ def answering(answer: Callable[[Call], Record]) -> Iterator[None]:
 def check_modules() -> None:
     """Refuse to go on if a module's code is no longer what this process imported."""
     edited = []
-    for name in [name for name in sys.modules if name.startswith("galmass.")]:
+    for name in [name for name in sys.modules if code.module_file(name)]:
         now = code.module_digest(name)
         if session.modules.setdefault(name, now) != now:
             edited.append(name)
