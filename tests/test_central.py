@@ -101,6 +101,7 @@ def test_the_command_names_the_rows_with_a_limit(caplog):
         ({"g": -17.1, "r": -17.8, "log_mstar": 9.2, "r_half": 1.3, "sigma": 35}, True),
         ({"population": "Star-forming"}, False),
         ({"population": "SF"}, False),
+        ({"population": "spiral"}, False),
         ({"g": -21.3}, False),
         ({"sigma": 450}, False),
         ({"sigma": 50}, False),

@@ -6,28 +6,29 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from galmass.errors import InputError
 from galmass.gaussian.sample import Cut
-from galmass.user.cuts import name_edges
+from galmass.user.edges import name_edges
 from galmass.user.formulae import parse
 from galmass.user.measurements import Measurements
 from galmass.user.reading import read_table
+from galmass.user.request import Request
 from galmass.user.selection import select_sample
 
 nan = np.nan
 
 
 def select(columns, names=("x",), *, define=(), cuts=(), where=(), weights=None, **said):
-    source = Measurements(
-        read_table(columns, names, whole=False),
+    request = Request(
+        names,
         {name: parse(text) for name, text in dict(define).items()},
-        said.get("exact", ()),
-        *(said.get(key, {}) for key in ("errors", "floors", "correlations")),
+        *([parse(text, names) for text in texts] for texts in (cuts, where)),
+        limits={side: parse(text) for side, text in said.pop("limits", {}).items()},
+        weights=weights,
+        **said,
     )
-    cuts, where = ([parse(text, names) for text in texts] for texts in (cuts, where))
-    limits = {side: parse(text) for side, text in said.get("limits", {}).items()}
-    sample, reasons = select_sample(
-        source, names, cuts=cuts, where=where, limits=limits, weights=weights, keep_wild=False
-    )
+    source = Measurements(read_table(columns, names, whole=False), request)
+    sample, reasons = select_sample(source, keep_wild=False)
     return SimpleNamespace(sample=sample, reasons=reasons, table=source.table)
 
 
@@ -183,3 +184,29 @@ def test_an_edge_in_an_unused_sum_of_the_variables_is_named(tmp_path, keep, colu
     found = select(tmp_path / "t.csv", ["y", "x"], exact=["y", "x"], cuts=cuts)
     name_edges(found.sample, found.table)
     assert [advice in text for text in found.table.warnings] == ([True] if advice else [])
+
+
+@pytest.mark.parametrize("x", [[-21.0, -20.0, -19.0], [-1.0, 0.05, 1.0], [1.0, 2.0, 3.0]])
+def test_the_ends_of_an_interval_may_have_any_sign(x):
+    columns = {"x": x, "lo": np.subtract(x, 0.1), "hi": np.add(x, 0.2)}
+    sample = select(columns, errors={"x": ("lo", "hi")}).sample
+    np.testing.assert_allclose(np.hstack(sample.error_sides()), [[0.1, 0.2]] * 3)
+
+
+def test_signed_errors_that_enclose_small_values_are_still_errors():
+    columns = {"x": [0.01, -0.02, 0.03], "x_err_lo": [-0.1] * 3, "x_err_hi": [0.2] * 3}
+    np.testing.assert_allclose(np.hstack(select(columns).sample.error_sides()), [[0.1, 0.2]] * 3)
+
+
+def test_one_value_outside_its_interval_does_not_turn_the_ends_into_errors():
+    x = np.arange(1.0, 11)
+    with pytest.raises(InputError, match="do not enclose it in row 10"):
+        select({"x": x, "x_err_lo": x - 0.1 + 0.2 * (x == 10), "x_err_hi": x + 0.2})
+
+
+def test_missing_text_and_flags_leave_a_condition_undecided():
+    columns = {"x": [1, 2, 3, 4], "type": ["E", "S0", "", "NA"], "ok": ["no", "yes", "nan", ""]}
+    for condition in ("type!='E'", "ok"):
+        found = select(columns, where=[condition], exact=["x"])
+        assert list(found.sample.labels) == [2] and found.reasons[2].startswith("no value")
+    assert list(select(columns, where=["type=='NA'"], exact=["x"]).sample.labels) == [4]

@@ -77,7 +77,7 @@ def compute(parser: ArgumentParser) -> Run:
     add("--tolerances", action="store_true", help="measure how far other seeds move the results")
 
     def run(only: list[str], tolerances: bool, **options: bool) -> int:
-        from galmass.book.results import update
+        from galmass.book.compute import update
         from galmass.book.tolerances import FILE, measure
 
         if tolerances:

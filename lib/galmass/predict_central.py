@@ -19,7 +19,8 @@ ERRORS = [f"{name}_err" for name in REQUIRED]
 CORRELATIONS = {
     f"corr_{a}_{b}": f"corr_{REQUIRED[a]}_{REQUIRED[b]}" for a, b in permutations(REQUIRED, 2)
 }
-STAR_FORMING = r"(?i)\s*(sf|star[\W_]*forming)\s*"
+#: Any other population is outside the domain.
+EARLY_OR_UNKNOWN = r"(?i)\s*(q|quiescent|)\s*"
 
 
 def predict_central(
@@ -57,8 +58,8 @@ def predict_central(
             words = pd.Series(galaxies["population"], table.index).astype("category")
         except ValueError as error:
             raise InputError(f"population and sigma must be equally many: {error}") from None
-        late = words.cat.categories[words.cat.categories.astype(str).str.fullmatch(STAR_FORMING)]
-        table["passive"] = ~words.isin(late)
+        labels = words.cat.categories
+        table["passive"] = ~words.isin(labels[~labels.astype(str).str.fullmatch(EARLY_OR_UNKNOWN)])
     estimator = Calibrated(**load("calibrated_estimator")["estimator"])
     return estimator.predict(table.rename(columns=CORRELATIONS))
 

@@ -1,8 +1,8 @@
-"""The cuts for which the likelihood must allow: those that were declared, and those that show."""
+"""The cuts for which the likelihood must allow, from the conditions that a user gives."""
 
 import ast
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -16,9 +16,7 @@ from galmass.user.table import UserTable
 
 COARSE = 0.05  # a step of rounding matters once it is this share of a column's spread
 LINEAR = 0.1  # a sum of the variables stands for a column if it misses by this share of its spread
-MOST_ROWS, MOST_COLUMNS = 5000, 300  # are searched for such a sum
-#: A sharp edge has this many rows, and 1% of all, within this share of the spread from the end.
-EDGE_ROWS, EDGE_WIDTH = 12, 0.25
+MOST_ROWS = 5000  # are searched for such a sum
 #: A cut on a mass is one on its logarithm, and the reverse.
 FORMS: dict[str, Callable] = {"{}": np.positive, "log10({})": np.log10, "10**{}": lambda x: 10**x}
 
@@ -50,15 +48,9 @@ class Bound(NamedTuple):
     inclusive: bool
 
 
-def find_cuts(
-    source: Measurements,
-    whole: Sample,
-    passing: np.ndarray,
-    cuts: Sequence[Formula],
-    where: Sequence[Formula],
-) -> tuple[Cut, ...]:
+def find_cuts(source: Measurements, whole: Sample, passing: np.ndarray) -> tuple[Cut, ...]:
     """The conditions that limit the variables, whichever option gave them."""
-    found: dict[str, Cut] = {}
+    found, cuts, where = dict[str, Cut](), source.request.cuts, source.request.where
     rows = np.flatnonzero(passing & ~np.isnan(whole.values).any(axis=1) & (whole.limits == 0))
     rows = rows[:: 1 + len(rows) // MOST_ROWS]
     for condition in (*cuts, *where) if passing.any() else ():
@@ -94,9 +86,9 @@ def _bound(source: Measurements, clause: Formula, whole: Sample, rows: np.ndarra
     limit = source.values(right)[0]
     if isinstance(left, ast.Name) and left.id in whole.names:
         return Bound(Sum({left.id: 1.0}), side, float(limit), inclusive)
-    if not (found := _as_sum(source.values(left)[rows], whole.values[rows], whole.names)):
+    if not (found := as_sum(source.values(left)[rows], whole.values[rows], whole.names)):
         return None
-    if found.miss > 1e-6 and source.sources(*clause.names) <= source.sources(*whole.names):
+    if found.miss > 1e-6 and source.origins(*clause.names) <= source.origins(*whole.names):
         return None  # another column may have been rounded, but a formula has no such excuse
     with np.errstate(all="ignore"):
         limit = FORMS[found.form](limit) - found.offset
@@ -106,7 +98,7 @@ def _bound(source: Measurements, clause: Formula, whole: Sample, rows: np.ndarra
     return bound if abs(limit) < 1e100 else None
 
 
-def _as_sum(amounts: np.ndarray, values: np.ndarray, names: Sequence[str]) -> Sum | None:
+def as_sum(amounts: np.ndarray, values: np.ndarray, names: Sequence[str]) -> Sum | None:
     """The sum of the variables that best gives one of the FORMS of these amounts, if any does."""
     with np.errstate(all="ignore"):
         fits = [_regress(function(amounts), values, names) for function in FORMS.values()]
@@ -144,11 +136,11 @@ def _check_harmless(
             f"{clause.text!r} drops the limits on {whole.names[0]}, which would bias the fit. "
             "Leave it out: the fit allows for limits."
         )
-    read = source.sources(*clause.names)
-    fitted = [name for name in whole.names if source.sources(name) <= read]
+    read = source.origins(*clause.names)
+    fitted = [name for name in whole.names if source.origins(name) <= read]
     for name in () if fitted else clause.names:
         with suppress(InputError):  # a column of text
-            if _as_sum(source.values(name)[rows], whole.values[rows], whole.names):
+            if as_sum(source.values(name)[rows], whole.values[rows], whole.names):
                 fitted.append(name)
     if fitted:
         raise InputError(
@@ -162,7 +154,7 @@ def _check_harmless(
             f"({listed(whole.names, 20)}) or on a sum of them. Add its column to --variables, "
             "or, if it is unrelated to them, pick the rows with --where."
         )
-    if shared := [name for name in whole.names if source.sources(name) & read]:
+    if shared := [name for name in whole.names if source.origins(name) & read]:
         source.table.warnings.append(
             f"{clause.text} selects on a column from which {listed(shared)} is made. "
             "The fit describes the rows that pass, and does not allow for the selection."
@@ -192,85 +184,3 @@ def _between_levels(bound: Bound, values: np.ndarray, table: UserTable) -> float
     limit = float(np.nanmin(values) + bound.side * (first - 0.5) * step)
     table.note(f"{bound.quantity} is coarsely rounded, so its cut is put at {limit:g}.")
     return limit
-
-
-class Edge(NamedTuple):
-    """The lower (``side`` +1) or upper end of a quantity, and each row's distance from it."""
-
-    blur: float  # the distance that holds EDGE_ROWS rows; like ``depths``, it is in widths
-    name: str
-    quantity: Sum
-    side: int
-    start: float
-    width: float
-    depths: np.ndarray
-
-
-def name_edges(sample: Sample, table: UserTable) -> None:
-    """Warn of a sharp edge with no declared cut, or note it if it cannot bias the OLS fit."""
-    quantities = [*((x, Sum({x: 1.0})) for x in sample.names), *_other_sums(sample, table)]
-    edges = [edge for name, quantity in quantities for edge in _edges(sample, name, quantity)]
-    explained = np.zeros(len(sample), bool)
-    for edge in sorted(edges, key=lambda edge: edge.blur):
-        near, wider = edge.depths < 1, edge.depths < 2
-        echo = explained[near].mean() > 0.6  # of a sharper edge
-        explained |= wider
-        tail = wider.sum() > 3 * near.sum() or edge.blur * near.sum() > 3 * EDGE_ROWS
-        if echo or tail or _declared(edge, sample):
-            continue
-        step = 10 ** np.floor(np.log10(edge.width / 25))  # for a round number just beyond it
-        place = f"{edge.side * step * np.floor(round(edge.start / step, 6)):z.10g}"
-        harmless = edge.blur * edge.width >= _natural_blur(edge.quantity, sample, near)
-        (table.notes if harmless else table.warnings).append(
-            f"{edge.name} has a sharp edge at {place}. If the rows were selected there, give --cut "
-            f"'{edge.name}{'<>'[edge.side > 0]}={place}'"
-            + ("; if the values there are limits, mark them." if edge.name in sample.names else ".")
-        )
-
-
-def _other_sums(sample: Sample, table: UserTable) -> Iterator[tuple[str, Sum]]:
-    """The unused columns that are sums of several variables, as a formula would name them."""
-    for column in [f for f in table.fields if not f.used][:MOST_COLUMNS]:
-        count = np.searchsorted(sample.labels, len(column.cells), side="right")
-        rows = slice(0, count, 1 + count // 200)
-        name = column.name if column.name.isidentifier() else f"`{column.name}`"
-        with suppress(InputError):  # a column of text
-            amounts = column.take(sample.labels[rows] - 1).parse()[0]
-            found = _as_sum(amounts, sample.values[rows], sample.names)
-            if found and len(found.terms) > 1:
-                yield found.form.format(name), found
-
-
-def _edges(sample: Sample, name: str, quantity: Sum) -> Iterator[Edge]:
-    values = quantity.of(sample)
-    values[np.isinf(values)] = np.nan
-    width = EDGE_WIDTH * np.subtract(*np.nanpercentile(values, [75, 25])) / 1.35
-    for side in (1, -1) if width > 0 and len(np.unique(values[:999])) > 8 else ():
-        start = np.nanmin(side * values)
-        depths = (side * values - start) / width
-        if len(near := np.sort(depths[depths < 1])) >= max(EDGE_ROWS, len(values) / 100):
-            yield Edge(near[EDGE_ROWS - 1], name, quantity, side, start, width, depths)
-
-
-def _declared(edge: Edge, sample: Sample) -> bool:
-    """Whether a cut on the same variables, or the limits on the first, account for an edge."""
-    terms = edge.quantity.terms
-    name = next(iter(terms))
-    side = edge.side * np.sign(terms[name])
-    return (edge.name == sample.names[0] and bool(np.any(sample.limits == -side))) or any(
-        np.isfinite(cut.lower if side * cut.coefficients[name] > 0 else cut.upper)
-        for cut in sample.cuts
-        if terms.keys() <= cut.coefficients.keys()
-    )
-
-
-def _natural_blur(quantity: Sum, sample: Sample, near: np.ndarray) -> float:
-    """The least by which errors or scatter blur a population's own edge. They do not blur a cut."""
-    if not (slope := quantity.terms.get(sample.names[0])):
-        errors = [x * sample.errors[near, sample.names.index(a)] for a, x in quantity.terms.items()]
-        return float(np.median(np.linalg.norm(errors, axis=0))) / 6
-    whole = sample.values[np.isfinite(sample.values).all(axis=1)]
-    if len(whole) < EDGE_ROWS:
-        return np.inf
-    first, others = np.split(whole - whole.mean(axis=0), [1], axis=1)
-    return abs(slope) * float((first - others @ np.linalg.lstsq(others, first)[0]).std()) / 2

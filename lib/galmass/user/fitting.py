@@ -2,9 +2,9 @@
 
 import logging
 import os
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,15 +15,15 @@ from galmass.gaussian.checks import check_options
 from galmass.gaussian.fit import fit
 from galmass.gaussian.posterior import Fit
 from galmass.gaussian.sample import Sample
-from galmass.user.cuts import name_edges
-from galmass.user.formulae import QUOTING, Formula, parse
+from galmass.user.edges import name_edges
+from galmass.user.formulae import parse
 from galmass.user.goodness import misfits, warnings_of
-from galmass.user.measurements import Correlations, Errors, Measurements, Source, sources_of
+from galmass.user.measurements import Measurements
 from galmass.user.reading import TableLike, read_table
 from galmass.user.report import OUTLIER_MODELS, summarise_fit
+from galmass.user.request import Correlations, Errors, Request, Source
 from galmass.user.saved import FORMAT_VERSION, check_folder, write_folder
 from galmass.user.selection import select_sample
-from galmass.user.table import UserTable
 
 logger = logging.getLogger(__name__)
 
@@ -72,44 +72,37 @@ def fit_table(
     variables, where, cuts, exact = (
         [x] if isinstance(x, str) else list(x) for x in (variables, where, cuts, exact)
     )
-    define, errors, floors = define or {}, dict(errors or {}), error_floors or {}
-    correlations, pivots = error_correlations or {}, pivots or {}
+    define, pivots = define or {}, pivots or {}
     kind = outliers if isinstance(outliers, str) else "relation" if outliers else "none"
     if kind not in OUTLIER_MODELS:
         raise InputError(f"outliers must be one of {listed(OUTLIER_MODELS)}; got {outliers!r}.")
     check_options(variables, seed=seed)
-    known = [*variables, *define]
-    definitions = {name: parse(text, known) for name, text in define.items()}
-    cut_list, where_list = ([parse(text, known) for text in texts] for texts in (cuts, where))
-    limits = {side: parse(x, known) for side, x in ((-1, upper_limits), (1, lower_limits)) if x}
-    conditions = [*cut_list, *where_list, *limits.values()]
-    measured = [*known, *(name for formula in definitions.values() for name in formula.names)]
-    _check_formulae(definitions, conditions)
-    _check_errors(measured, exact, errors, floors, correlations)
-    errors |= {x: f"{x}_err" for x in measured if f"{x}_err" in define and x not in errors}
-    sources = [weights, *floors.values(), *correlations.values()]
-    sources += [source for error in errors.values() for source in sources_of(error)]
-    if unknown := [name for name in pivots if name not in variables[1:]]:
-        raise InputError(f"A pivot is for a variable after the first; got {listed(unknown)}.")
-    if not all(np.isfinite(x) for x in (*sources, *pivots.values()) if isinstance(x, float)):
-        raise InputError("Errors, floors and pivots must be finite numbers.")
+    formula = partial(parse, known=[*variables, *define])
+    request = Request(
+        variables,
+        define={name: formula(text) for name, text in define.items()},
+        cuts=list(map(formula, cuts)),
+        where=list(map(formula, where)),
+        limits={side: formula(x) for side, x in ((-1, upper_limits), (1, lower_limits)) if x},
+        weights=weights,
+        exact=exact,
+        errors=errors or {},
+        floors=error_floors or {},
+        correlations=error_correlations or {},
+    )
+    if wrong := [x for x, at in pivots.items() if x not in variables[1:] or not np.isfinite(at)]:
+        raise InputError(
+            f"A pivot is a finite number, for a variable after the first; got {listed(wrong)}."
+        )
     if out is not None:
         check_folder(Path(out), table)
 
-    named = [*measured, *sources, *(name for formula in conditions for name in formula.names)]
-    wanted = [name for name in named if isinstance(name, str) and name not in define]
-    given = read_table(table, wanted, columns=columns, units=units, nulls=nulls, whole=False)
-    _check_columns(given, [*variables, weights or ""], definitions, conditions)
-    sample, reasons = select_sample(
-        Measurements(given, definitions, exact, errors, floors, correlations),
-        variables,
-        cuts=cut_list,
-        where=where_list,
-        limits=limits,
-        weights=weights,
-        keep_wild=kind == "none",
+    given = read_table(
+        table, request.columns, columns=columns, units=units, nulls=nulls, whole=False
     )
-    given.note_unused([name for name in dict.fromkeys(measured) if name not in define])
+    request.check_columns(given)
+    sample, reasons = select_sample(Measurements(given, request), keep_wild=kind == "none")
+    given.note_unused([name for name in request.measured if name not in define])
     name_edges(sample, given)
     shown_units = {name: given.require(name).unit for name in variables if name not in define}
     del given.fields[1:]  # a million rows of text, which Stan needs the memory of
@@ -137,64 +130,6 @@ def fit_table(
     for text in late:
         logger.warning(f"WARNING: {text}")
     return fitted
-
-
-def _check_formulae(definitions: Mapping[str, Formula], conditions: Sequence[Formula]) -> None:
-    for clause in (clause for condition in conditions for clause in condition.clauses()):
-        if not clause.names:
-            raise InputError(f"{clause.text!r} has a condition that names no column. {QUOTING}.")
-    order = list(definitions)
-    for place, (name, formula) in enumerate(definitions.items()):
-        if later := [other for other in formula.names if other in order[place:]]:
-            raise InputError(
-                f"The formula for {name} uses {listed(later)}, which is not defined before it. "
-                "Give each definition a new name."
-            )
-
-
-def _check_errors(
-    measured: Sequence[str],
-    exact: Sequence[str],
-    errors: Errors,
-    floors: Errors,
-    correlations: Correlations,
-) -> None:
-    if both := [name for name in exact if name in errors]:
-        raise InputError(f"{listed(both)} cannot both be exact and have an error.")
-    for name, error in errors.items():
-        if len(sources_of(error)) not in (1, 2):
-            raise InputError(f"Give {name} one error, or a lower and an upper; got {error}.")
-    for name in (*exact, *errors, *floors, *(name for pair in correlations for name in pair)):
-        if name not in measured:
-            raise InputError(
-                f"{name!r} is not one of the variables, or of the columns that they are made "
-                f"from ({listed(dict.fromkeys(measured), 20)})."
-            )
-    for pair, rho in correlations.items():
-        distinct = len(pair) == 2 and pair[::-1] not in correlations
-        if not (distinct and (isinstance(rho, str) or abs(rho) <= 1)):
-            raise InputError(
-                "An error correlation is given once, for two variables, and lies from -1 to 1; "
-                f"got {','.join(pair)}={rho}."
-            )
-
-
-def _check_columns(
-    table: UserTable, names: Sequence[str], define: Mapping[str, Formula], others: Sequence[Formula]
-) -> None:
-    """Say so if a name was read as a formula, or a formula as a name."""
-    for formula in (*define.values(), *others):
-        if absent := [x for x in formula.names if x not in define and not table.find(x)]:
-            raise InputError(
-                f"{formula.text!r} needs a column {absent[0]!r}, but the table has "
-                f"{table.headings()}. {QUOTING}."
-            )
-    for name in names:
-        if re.search(r"[(*/+]", name) and name not in define and not table.find(name):
-            raise InputError(
-                f"The table has no column {name!r}; it has {table.headings()}. If it is a formula, "
-                f"name it, as in --define 'A={name}'."
-            )
 
 
 def _fit(sample: Sample, model: str, quick: bool, seed: int) -> Fit:

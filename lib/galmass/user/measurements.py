@@ -2,8 +2,7 @@
 
 import ast
 import re
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
 from functools import reduce
 from itertools import combinations, product
 from typing import Any
@@ -11,37 +10,24 @@ from typing import Any
 import numpy as np
 
 from galmass.errors import InputError, listed
-from galmass.user.column import rows_where
+from galmass.user.column import NULL_WORDS, rows_where
 from galmass.user.formulae import COMPARISONS, FUNCTIONS, OPERATORS, Formula, Quantity, apply
-from galmass.user.table import FALSE, TRUE, Sides, UserTable, error_sides
-
-Source = float | str  # a number, a percentage of the value, or the name of a column
-Errors = Mapping[str, Source | tuple[Source, Source]]
-Correlations = Mapping[tuple[str, str], Source]
+from galmass.user.request import Request, Source, sides_of
+from galmass.user.table import FALSE, TRUE, Sides, UserTable
 
 #: Within this many errors of zero, a logarithm, root or reciprocal is known only as a limit.
 FAINT = 3
 LOGARITHMS = (np.log10, np.log2, np.log)
 
 
-def sources_of(error: Source | Sequence[Source]) -> list[Source]:
-    """The one source of an error, or the two."""
-    return np.array(error, dtype=object).ravel().tolist()
-
-
-@dataclass
 class Measurements:
     """A table with what the user said of it. A definition is used just as a column is."""
 
-    table: UserTable
-    define: Mapping[str, Formula]
-    exact: Sequence[str]
-    errors: Errors
-    floors: Mapping[str, Source]
-    correlations: Correlations
-    _columns: dict[str, Quantity] = field(default_factory=dict)
-    _inputs: dict[str, Sides] = field(default_factory=dict)
-    _rho: dict[frozenset[str], np.ndarray | None] = field(default_factory=dict)
+    def __init__(self, table: UserTable, request: Request) -> None:
+        self.table, self.request, self.define = table, request, request.define
+        self._columns: dict[str, Quantity] = {}
+        self._inputs: dict[str, Sides] = {}
+        self._rho: dict[frozenset[str], np.ndarray | None] = {}
 
     def values(self, what: str | ast.expr) -> np.ndarray:
         """A column or formula, with no regard to errors."""
@@ -52,11 +38,11 @@ class Measurements:
         """A column or definition, with all that is needed to find its errors."""
         return self._evaluate(ast.Name(name), measured=True)
 
-    def sources(self, *names: str) -> set[str]:
+    def origins(self, *names: str) -> set[str]:
         """The table's columns from which these are made."""
         found = {self._own(name) for name in names if name not in self.define}
         return found.union(
-            *(self.sources(*self.define[x].names) for x in {*names} & {*self.define})
+            *(self.origins(*self.define[x].names) for x in {*names} & {*self.define})
         )
 
     def holds(self, node: ast.expr) -> np.ndarray:
@@ -77,7 +63,9 @@ class Measurements:
             case ast.Compare(ast.Name(name), [ast.Eq() | ast.NotEq() as op], [ast.Constant(x)]) if (
                 isinstance(x, str) or (isinstance(x, int) and x > 2**53)  # too long for a float
             ):
-                return 1.0 * COMPARISONS[type(op)](self.table.require(name).text(), str(x)).values
+                text, asked = self.table.require(name).text(), str(x).casefold() in NULL_WORDS
+                missing = text.str.casefold().isin(() if asked else NULL_WORDS)
+                return np.where(missing, 0.5, COMPARISONS[type(op)](text, str(x)))
             case ast.Compare(left, [op], [right]):
                 a, b = self.values(left), self.values(right)
                 return np.where(np.isnan(a) | np.isnan(b), 0.5, COMPARISONS[type(op)](a, b))
@@ -115,7 +103,7 @@ class Measurements:
                 rho = (self._covariance(first, second) / np.where(scale, scale, np.inf)).round(12)
             if rho is not None:
                 found[a, b] = rho
-        for pair in self.correlations:
+        for pair in self.request.correlations:
             if frozenset(map(self._own, pair)) not in self._rho:
                 raise InputError(
                     f"The errors of {' and '.join(pair)} are not both used in the fit."
@@ -127,7 +115,7 @@ class Measurements:
         return name if name in self.define else self.table.require(name).name
 
     def _is_input(self, name: str) -> bool:
-        return name not in self.define or name in self.errors or name in self.exact
+        return name not in self.define or name in self.request.errors or name in self.request.exact
 
     def _evaluate(self, node: ast.expr, measured: bool) -> Quantity:
         match node:
@@ -157,9 +145,9 @@ class Measurements:
             values, sides = self.table.with_limits(column)
         except InputError:
             words = column.text().str.casefold()
-            if not words.isin([*TRUE, *FALSE, ""]).all():
+            if not words.isin([*TRUE, *FALSE, *NULL_WORDS]).all():
                 raise
-            return Quantity(np.where(words == "", np.nan, words.isin(TRUE)))
+            return Quantity(np.where(words.isin(NULL_WORDS), np.nan, words.isin(TRUE)))
         return Quantity(values, {}, sides)
 
     def _apply(self, function: Callable[..., Any], *operands: Quantity) -> Quantity:
@@ -187,7 +175,7 @@ class Measurements:
 
     def _with_errors(self, name: str, quantity: Quantity) -> Quantity:
         own, values = self._own(name), quantity.values
-        if own in map(self._own, self.exact):
+        if own in map(self._own, self.request.exact):
             return quantity
         if own not in self._inputs:
             lower, upper = self._floored(name, values, self._find_errors(name, values))
@@ -200,23 +188,18 @@ class Measurements:
         return quantity._replace(gradient={own: 1.0})
 
     def _find_errors(self, name: str, values: np.ndarray) -> Sides:
-        if name in self.errors:
-            given = [(name, self._error(x, name, values)) for x in sources_of(self.errors[name])]
-            lower, upper = error_sides(given, values)
-        elif found := self.table.errors(name, values):
-            lower, upper = found
-        else:
-            others = (f.name for f in self.table.fields if "err" in f.name.lower() and not f.used)
-            hint = listed(self.table.unused_companions([name]) or others, 10)
-            raise InputError(
-                f"{name!r} has no error column {name}_err or e_{name}. Give --error {name}=COLUMN "
-                f"or --error {name}=NUMBER, or give --exact {name} if it has no errors."
-                + (hint and f" Named like errors: {hint}.")
-            )
-        if np.any(lower < values) and not np.any((lower > values) | (upper < values)):
-            self.table.note(f"The two errors of {name} are read as ends of an interval.")
-            return values - lower, upper - values
-        return lower, upper
+        if (error := self.request.errors.get(name)) is not None:
+            given = [(name, self._error(x, name, values)) for x in sides_of(error)]
+            return self.table.as_errors(name, given, values)
+        if found := self.table.errors(name, values):
+            return found
+        others = (f.name for f in self.table.fields if "err" in f.name.lower() and not f.used)
+        hint = listed(self.table.unused_companions([name]) or others, 10)
+        raise InputError(
+            f"{name!r} has no error column {name}_err or e_{name}. Give --error {name}=COLUMN "
+            f"or --error {name}=NUMBER, or give --exact {name} if it has no errors."
+            + (hint and f" Named like errors: {hint}.")
+        )
 
     def _error(self, source: Source, name: str, values: np.ndarray) -> np.ndarray:
         """An error that an option gives, in the unit of the values."""
@@ -230,14 +213,14 @@ class Measurements:
 
     def _floored(self, name: str, values: np.ndarray, sides: Sides) -> Sides:
         lower, upper = sides
-        if name in self.floors:
-            lower, upper = np.maximum(sides, self._error(self.floors[name], name, values))
+        if name in self.request.floors:
+            lower, upper = np.maximum(sides, self._error(self.request.floors[name], name, values))
         return (lower, lower) if np.array_equal(lower, upper, equal_nan=True) else (lower, upper)
 
     def _correlation(self, a: str, b: str) -> np.ndarray | None:
         if a == b:
             return np.ones(1)
-        pair, given = frozenset((a, b)), self.correlations.items()
+        pair, given = frozenset((a, b)), self.request.correlations.items()
         if pair not in self._rho:
             source = next((x for names, x in given if {*map(self._own, names)} == pair), None)
             sought = source is None and not pair & self.define.keys()

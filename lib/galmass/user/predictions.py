@@ -3,7 +3,6 @@
 import logging
 import os
 from collections.abc import Callable, Mapping, Sequence
-from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +14,7 @@ from galmass.analysis.planes import on_planes, published_planes
 from galmass.analysis.selection import limit
 from galmass.catalogues.tng import HUBBLE
 from galmass.errors import InputError, listed
+from galmass.mela.calibrated import variance_of
 from galmass.predict_central import REQUIRED, predict_central
 from galmass.store.record import load
 from galmass.user.column import NULL_WORDS, Field, as_cells, loose, rows_where
@@ -36,7 +36,8 @@ COLOURS = {"quiescent": (0.8, 1.5), "star-forming": (0.3, 1.5)}
 
 def _central(galaxies: pd.DataFrame, table: UserTable) -> pd.DataFrame:
     if field := table.find("population"):
-        galaxies = galaxies.assign(population=field.text().array)
+        words = field.text().str.normalize("NFKC").str.casefold()
+        galaxies = galaxies.assign(population=words.mask(words.isin(NULL_WORDS)).array)
     else:
         table.note("With no column 'population', in_domain takes the rows for early types.")
     masses = predict_central(galaxies)
@@ -81,19 +82,13 @@ def _on_planes(planes: pd.DataFrame, galaxies: pd.DataFrame, table: UserTable) -
 
 def _half_width(galaxies: pd.DataFrame, own: pd.DataFrame) -> np.ndarray:
     """The plane's width, and whatever a row's errors add beyond those that it allows for."""
-    shifts, variance, allowed = {}, np.zeros(len(own)), np.zeros(len(own))
+    shifts, allowed = {}, np.zeros(len(own))
     for name, term in TERMS.items():
         if (errors := galaxies.get(f"{name}_err")) is not None:
             errors = errors if name == "g_i" else errors / galaxies[name] / np.log(10)
             shifts[name] = np.where(own[term] == 0, 0, own[term] * errors)
-            variance += shifts[name] ** 2
             allowed += (own[term] * own[f"{term}_err"]).to_numpy() ** 2
-    for a, b in combinations(shifts, 2):
-        both = shifts[a] * shifts[b]
-        variance += np.where(both == 0, 0, 2 * both * galaxies.get(f"corr_{a}_{b}", 0))
-    if (wrong := variance < -1e-12).any():
-        raise InputError(f"The error correlations contradict one another in {rows_where(wrong)}.")
-    return np.sqrt(own["width"].to_numpy() ** 2 + (variance - allowed).clip(0))
+    return np.sqrt(own["width"].to_numpy() ** 2 + (variance_of(shifts, galaxies) - allowed).clip(0))
 
 
 def _in_domain(values: pd.DataFrame, own: pd.DataFrame) -> np.ndarray:

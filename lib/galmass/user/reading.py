@@ -119,6 +119,7 @@ def _check_lines(stream: IO[bytes]) -> None:
     """Refuse too long a line, or too many, before the file is in memory."""
     feeds = returns = run = 0
     while block := stream.read(MAX_LINE):
+        # The first line of the block ends at a line feed, a return or the end of the block.
         if run + min(block.find(end) % (len(block) + 1) for end in (b"\n", b"\r")) > MAX_LINE:
             raise InputError(
                 f"Line {max(feeds, returns) + 1} has over {MAX_LINE:,} bytes, which is the limit."

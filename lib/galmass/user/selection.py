@@ -1,6 +1,6 @@
 """Which rows of a user's table are fitted, and why the others are not."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -10,35 +10,28 @@ from galmass.errors import InputError, listed
 from galmass.gaussian.sample import Sample
 from galmass.user.column import rows_where
 from galmass.user.cuts import find_cuts
-from galmass.user.formulae import Formula, Quantity
+from galmass.user.formulae import Quantity
 from galmass.user.measurements import FAINT, Measurements
 
 WILD = 5  # a wild value is this many times further from the median than any ordinary one
 
 
-def select_sample(
-    source: Measurements,
-    variables: Sequence[str],
-    *,
-    cuts: Sequence[Formula],
-    where: Sequence[Formula],
-    limits: Mapping[int, Formula],
-    weights: str | None,
-    keep_wild: bool,
-) -> tuple[Sample, pd.Series]:
+def select_sample(source: Measurements, *, keep_wild: bool) -> tuple[Sample, pd.Series]:
     """The rows to fit, labelled from 1; and for each row the reason to leave it out, or ""."""
-    marked = [source.limits(condition, side) for side, condition in limits.items()]
+    request, variables = source.request, source.request.variables
+    # First, so that the columns of flags are known as such when the variables are read.
+    marked = [source.limits(condition, side) for side, condition in request.limits.items()]
     quantities = {name: source.measured(name) for name in variables}
     for signs in marked:
         first = quantities[variables[0]]
         quantities[variables[0]] = first._replace(sides=np.where(signs, signs, first.sides))
-    whole, table = _whole_sample(source, quantities, weights), source.table
+    whole, table = _whole_sample(source, quantities, request.weights), source.table
     faults: dict[str, np.ndarray] = {}
-    for condition in (*where, *cuts):
+    for condition in (*request.where, *request.cuts):
         truth = source.holds(condition.tree)
         faults[f"no value of {listed(condition.names)} to cut on"] = truth == 0.5
         faults[f"fails {condition.text}"] = truth == 0
-    found = find_cuts(source, whole, _passing(faults, len(whole)), cuts, where)
+    found = find_cuts(source, whole, _passing(faults, len(whole)))
     for cut in found:
         amount = cut.quantity(whole.names, whole.values)
         faults.setdefault(f"no value of {cut.name} to cut on", np.isnan(amount))

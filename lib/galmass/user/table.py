@@ -24,6 +24,8 @@ NULL_CODES = np.array(
 #: The columns of the lower and upper errors of a column, in order of preference.
 ERRORS = [("{}_err_lo", "{}_err_hi"), ("{}_err",) * 2, ("e_{}", "E_{}"), ("e_{}",) * 2]
 ERRORS += [("{}_error",) * 2, ("err_{}",) * 2, ("{}Err",) * 2]
+#: Two columns are meant as an interval if they enclose this many values for each that they miss.
+ENCLOSED = 3
 ALIAS_ENDINGS = ("", "_err", "_err_lo", "_err_hi", "_limit")
 FLAGS = SIDES | {"upper": -1, "lower": 1}
 TRUE, FALSE = ("true", "t", "yes", "y"), ("false", "f", "no", "n")
@@ -120,7 +122,33 @@ class UserTable:
         """The lower and upper errors of a column, if the table has them."""
         columns = dict.fromkeys(self.error_columns(name) or ())
         found = [(x.name, self.errors_in(x, name, values, possible)) for x in columns]
-        return error_sides(found, values) if found else None
+        return self.as_errors(name, found, values) if found else None
+
+    def as_errors(
+        self, name: str, given: Sequence[tuple[str, np.ndarray]], values: np.ndarray
+    ) -> Sides:
+        """Lower and upper errors from one array or two, each with a heading for messages.
+
+        Two that enclose the values are the ends of an interval, unless their signs are those of
+        errors: the lower ones are often written negative.
+        """
+        (_, lower), (_, upper) = given[0], given[-1]
+        outside = (lower > values) | (upper < values)
+        if len(given) > 1 and not ((lower > 0) | (upper < 0)).any():
+            lower = np.abs(lower)
+        elif np.sum((lower < values) & (values <= upper)) > ENCLOSED * outside.sum():
+            if outside.any():
+                raise InputError(
+                    f"The two errors of {name} look like the ends of an interval, but do not "
+                    f"enclose it in {rows_where(outside)}. If they are errors, write the lower "
+                    "ones negative."
+                )
+            self.note(f"The two errors of {name} are read as ends of an interval.")
+            return values - lower, upper - values
+        for (heading, _), errors in ((given[0], lower), (given[-1], upper)):
+            if (negative := (errors < 0) & np.isfinite(values)).any():
+                raise InputError(f"{heading!r} has a negative error in {rows_where(negative)}.")
+        return lower, upper
 
     def errors_in(
         self, column: Field, name: str, values: np.ndarray, possible: Range | None = None
@@ -215,17 +243,6 @@ class UserTable:
             )
         flags.used = True
         return sides.fillna(0).to_numpy(np.int8)
-
-
-def error_sides(given: Sequence[tuple[str, np.ndarray]], values: np.ndarray) -> Sides:
-    """The lower and upper errors, from one array or two. Each comes with a name for messages."""
-    sides = [errors for _, errors in given]
-    if len(sides) > 1 and not (sides[0] > 0).any():
-        sides[0] = np.abs(sides[0])  # lower errors are often written with their sign
-    for (name, _), errors in zip(given, sides, strict=True):
-        if (negative := (errors < 0) & np.isfinite(values)).any():
-            raise InputError(f"{name!r} has a negative error in {rows_where(negative)}.")
-    return sides[0], sides[-1]
 
 
 def _null_codes(values: np.ndarray, possible: Range | None, name: str) -> list[float]:
