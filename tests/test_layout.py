@@ -5,7 +5,8 @@ import ast
 from galmass.store.code import PACKAGE, imports
 
 FLOORS = [
-    {"errors", "files", "parallel", "paths"},
+    {"errors"},
+    {"files", "parallel", "paths"},
     {"published"},
     {"gaussian", "mela"},
     {"analysis"},

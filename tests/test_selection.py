@@ -7,8 +7,9 @@ from matplotlib.figure import Figure
 from matplotlib.path import Path
 from scipy.stats import chi2
 
-from galmass.analysis import observed
+from galmass.analysis import propagation
 from galmass.analysis.binning import bin_pairs, bin_panels
+from galmass.analysis.distances import vmax_weight, volume
 from galmass.analysis.selection import ASSUMED_ERRORS, Recipe, as_sample, select
 from galmass.book.beside import marked, relation_table
 from galmass.book.text import cell
@@ -33,7 +34,7 @@ def parent():
 
 
 def errors(parent, **choices):
-    matrix = observed.error_matrices(select(parent, Recipe(**choices)), NAMES)[0]
+    matrix = propagation.error_matrices(select(parent, Recipe(**choices)), NAMES)[0]
     return pd.DataFrame(matrix, NAMES, NAMES)
 
 
@@ -116,3 +117,31 @@ def test_the_corrected_orthogonal_scatters_are_those_of_the_truth():
     rows = table[table["", "Entry"].str.endswith(r"$\sigma^\perp$")]["Quiescent"]
     assert [cell(x) for x in rows["Paper"]] == ["0.073 → 0.092", "0.057 → 0.080"]
     assert [x.value for x in rows[SURVEY.title]] == pytest.approx([0.092, 0.080], abs=0.001)
+
+
+def test_a_nearer_sample_has_the_weights_of_its_own_volume(parent):
+    reach = [0.055, 0.09]
+    near = select(parent.assign(weight=vmax_weight(reach)), Recipe(max_redshift=0.06))
+    inside = volume([0.06, reach[0]]) - volume(published("dogruel.cut.z_min").value)
+    assert list(near["weight"]) == pytest.approx([inside[0] / inside[1], 1])
+
+
+def test_a_varying_mass_limit_is_applied_at_its_highest(parent):
+    galaxies = select(parent.assign(m=[10.45, 10.6], m_limit=[10.4, 10.5]))
+    assert list(galaxies["m"]) == [10.6] and as_sample(galaxies).cuts[0].lower == 10.5
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda parent: Recipe(radius="circularised"), "radius must be major or circular"),
+        (lambda parent: Recipe(max_redshift=0.2), "at most 0.12"),
+        (lambda parent: select(parent.drop(columns="q")), "needs q;"),
+        (lambda parent: propagation.with_combination(parent, "m", {"l": 1}), "already has"),
+        (lambda parent: mock.draw("q", 5, seed=1), "quiescent or star-forming"),
+        (lambda parent: mock.draw("quiescent", 2, seed=1, cuts=(sample.Cut("m", 99),)), "Hardly"),
+    ],
+)
+def test_a_mistake_in_a_selection_is_named(parent, mistake, message):
+    with pytest.raises(InputError, match=message):
+        mistake(parent)

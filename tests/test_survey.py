@@ -4,12 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from galmass.analysis import distances
 from galmass.analysis.masses import POPULATIONS
 from galmass.analysis.relations import with_proxy
 from galmass.analysis.selection import select, sersic_correlations, steps
 from galmass.analysis.sersic import band_differences, error_correlations
 from galmass.book import chapter
-from galmass.catalogues import distances, mock, survey
+from galmass.catalogues import mock, survey
 from galmass.errors import InputError
 from galmass.gaussian.sample import Sample
 from galmass.published import published

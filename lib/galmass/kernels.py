@@ -57,7 +57,8 @@ def setup(app: Any) -> None:
         server = subprocess.Popen(
             command, stdin=subprocess.PIPE, env=variables, pass_fds=[door.fileno()], process_group=0
         )
-    app.connect("build-finished", lambda *_: (server.kill(), server.wait(), scratch.cleanup()))
+    for ending in (server.kill, server.wait, scratch.cleanup):
+        app.connect("build-finished", lambda *_, ending=ending: ending())
 
     import nbclient
     from jupyter_client import AsyncKernelManager

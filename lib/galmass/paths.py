@@ -6,6 +6,8 @@ from typing import Any
 
 import platformdirs
 
+from galmass.errors import InputError
+
 PDF = "galmass.pdf"
 
 
@@ -18,6 +20,12 @@ def root() -> Path:
 def is_installed() -> bool:
     """Whether the project's files are inside the package, where nothing may be written."""
     return (Path(__file__).parent / "_project").is_dir()
+
+
+def refuse_installed() -> None:
+    """Stop a command that would write to the project's files there."""
+    if is_installed():
+        raise InputError("An installed package is not written to; work in a clone.")
 
 
 def cache_folder() -> Path:

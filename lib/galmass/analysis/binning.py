@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from galmass.analysis.observed import error_matrices
+from galmass.analysis.propagation import error_matrices
 
 Values = np.ndarray | pd.Series
 

@@ -56,20 +56,13 @@ STRUCTURE_FACTORS: dict[str, Callable[[ArrayLike], np.ndarray]] = {
 
 
 def log_dynamical_mass(
-    r: ArrayLike,
-    s: ArrayLike,
-    nu: ArrayLike,
-    *,
-    h: float,
-    k: str = "bertin",
-    q: ArrayLike | None = None,
+    r: ArrayLike, s: ArrayLike, nu: ArrayLike, *, h: float, k: str = "bertin"
 ) -> np.ndarray:
-    """log Mdyn = log[k(n) k(q) sigma^2 Re / G] (eq. 1), for Hubble parameter ``h``.
+    """log Mdyn = log[k(n) sigma^2 Re / G] (eq. 1 without k(q)), for Hubble parameter ``h``.
 
-    ``r`` is log Re [kpc/h], ``s`` is log sigma [km/s] and ``nu`` is log n. With no axis ratio
-    ``q``, k(q) is left out.
+    ``r`` is log Re [kpc/h], ``s`` is log sigma [km/s] and ``nu`` is log n.
     """
-    factor = STRUCTURE_FACTORS[k](10.0 ** np.asarray(nu)) * (1 if q is None else k_axis_ratio(q))
+    factor = STRUCTURE_FACTORS[k](10.0 ** np.asarray(nu))
     return np.asarray(r) + 2 * np.asarray(s) + np.log10(factor / (G * h))
 
 

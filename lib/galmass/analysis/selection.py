@@ -7,11 +7,12 @@ docs/gama.md lists its columns.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
 
+from galmass.analysis.distances import vmax_weight
 from galmass.analysis.masses import POPULATIONS
 from galmass.analysis.sersic import band_differences, error_correlations, with_photometry
 from galmass.errors import InputError
@@ -20,6 +21,8 @@ from galmass.published import published
 
 #: What the mass relation and the proxy need. No result of Tables 1-4 involves the luminosity.
 CORE = ("r", "s", "m", "c", "nu")
+REQUIRED = ["z", "weight", "m", "ml_err"]
+REQUIRED += [name + end for name in ("r", "s", "l", "c", "nu", "q") for end in ("", "_err")]
 #: The surveys whose spectra give usable velocity dispersions (Section 2.3).
 GOOD_SPECTRA = ("SDSS", "GAMA", "6dFGS")
 #: The limit of Magoulas et al. 2012. It keeps one faint galaxy from outweighing the rest.
@@ -74,10 +77,21 @@ class Recipe:
     outliers: str = "mixture"
     #: The lower limit on log M*. A catalogue's own limit, ``m_limit``, holds if it is higher.
     min_mass: float = limit("logm_min")
+    #: At most the paper's, for which the catalogues' weights are given.
     max_redshift: float = limit("z_max")
+
+    def __post_init__(self) -> None:
+        for name in ("aperture", "radius", "flux"):
+            given, known = getattr(self, name), get_args(Recipe.__annotations__[name])
+            if given not in known:
+                raise InputError(f"{name} must be {' or '.join(known)}; got {given!r}.")
+        if self.max_redshift > limit("z_max"):
+            raise InputError(f"max_redshift is at most {limit('z_max')}; got {self.max_redshift}.")
 
     def apply(self, parent: pd.DataFrame) -> pd.DataFrame:
         """The parent sample, with the measurements and errors that this recipe takes."""
+        if absent := [name for name in REQUIRED if name not in parent]:
+            raise InputError(f"A parent sample needs {', '.join(absent)}; see docs/gama.md.")
         new = {f"{name}_err": parent[f"{name}_err"] * self.sersic_errors for name in SERSIC}
         new |= {name: parent[name] * self.colour_errors for name in ("c_err", "ml_err")}
         if self.aperture != "effective":
@@ -92,7 +106,9 @@ class Recipe:
             for name, rho in parent.filter(regex="^corr_ml_").items():
                 new[str(name)] = (rho * new["ml_err"] / self.mass_error).clip(-0.99, 0.99)
             new["ml_err"] = parent["ml_err"] * 0 + self.mass_error
-        lightest = np.maximum(parent.get("m_limit", -np.inf), self.min_mass)
+        if self.max_redshift < limit("z_max") and (parent["weight"] > 1).any():
+            new["weight"] = (parent["weight"] / vmax_weight(self.max_redshift)).clip(lower=1)
+        lightest = max(self.min_mass, np.max(parent.get("m_limit", -np.inf)))
         return parent.assign(**new, m_limit=lightest)
 
 

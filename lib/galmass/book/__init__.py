@@ -6,21 +6,3 @@ from galmass.book.page import claim, show
 from galmass.book.text import number, percent, pm, printed
 from galmass.parallel import side_by_side
 from galmass.store.stored import stored
-
-__all__ = [
-    "FORMULA",
-    "PUBLISHED",
-    "SYNTHETIC",
-    "Download",
-    "Figure",
-    "Table",
-    "chapter",
-    "claim",
-    "number",
-    "percent",
-    "pm",
-    "printed",
-    "show",
-    "side_by_side",
-    "stored",
-]

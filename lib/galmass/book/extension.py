@@ -15,7 +15,7 @@ from typing import Any
 from docutils import nodes
 from pybtex.plugin import register_plugin as register_pybtex_plugin
 from sphinx.application import Sphinx
-from sphinx.util.parallel import ParallelTasks, make_chunks
+from sphinx.util.parallel import ParallelTasks
 from sphinxcontrib.bibtex.plugin import register_plugin
 
 from galmass.book import chapters, trail
@@ -181,8 +181,8 @@ def finish(app: Sphinx, error: Exception | None) -> None:
             print("", *pages, file=listed)
         return
     exhibits, tasks = trail.exhibits(app), ParallelTasks(app.parallel)
-    for some in make_chunks(pages, app.parallel):
-        tasks.add_task(lambda some: [write_notebook(site, page, exhibits) for page in some], some)
+    for page in pages:
+        tasks.add_task(partial(write_notebook, site, page, exhibits))
     trail.write_records(app, pages, exhibits)
     trail.write_listings(site)
     trail.index_exhibits(site, exhibits)

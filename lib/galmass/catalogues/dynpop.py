@@ -16,7 +16,7 @@ from astropy.table import Table
 from galmass.catalogues.sources import Catalogue
 from galmass.catalogues.tng import HUBBLE
 from galmass.errors import InputError
-from galmass.mela.sample import augmented_dark_mass
+from galmass.mela.sample import augmented_dark_mass, log_positive
 
 FILE_PATTERN = "SDSSDR17_MaNGA_JAM*.fits"
 GENERAL, NFW_MODEL = 1, 4  # HDUs
@@ -56,14 +56,10 @@ def read(path: Path) -> pd.DataFrame:
     angle, log_mtot = _columns(path, NFW_MODEL, "rhalf_arcsec", "log_Mt_rhalf")
     radius = angle * units.arcsec.to(units.rad) * distance * 1000
     linear = pd.DataFrame({"log_r_half": radius, "log_sigma": sigma})
-    galaxies = (
-        linear.where(linear > 0)
-        .transform("log10")
-        .assign(
-            **{band: magnitudes[:, BANDS.index(band)] + 5 * np.log10(HUBBLE) for band in "gr"},
-            log_mstar=mass - 2 * np.log10(HUBBLE),
-            log_mtot=log_mtot,
-        )
+    galaxies = log_positive(linear).assign(
+        **{band: magnitudes[:, BANDS.index(band)] + 5 * np.log10(HUBBLE) for band in "gr"},
+        log_mstar=mass - 2 * np.log10(HUBBLE),
+        log_mtot=log_mtot,
     )
     complete = np.isfinite(galaxies).all(axis=1) & np.isfinite(index)
     galaxies["log_maug"] = augmented_dark_mass(galaxies["log_mtot"], galaxies["log_mstar"])

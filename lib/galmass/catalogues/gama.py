@@ -6,9 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from galmass.analysis import distances
 from galmass.analysis.sersic import BANDS
-from galmass.catalogues import distances, gama_tables
+from galmass.catalogues import gama_tables
 from galmass.catalogues.sources import Catalogue
+from galmass.mela.sample import log_positive
 from galmass.published import published
 
 LN10 = np.log(10)
@@ -19,17 +21,13 @@ HUBBLE_TYPES = {1: "E", 11: "S0-Sa", 12: "S0-Sa", 13: "Sab-Scd", 14: "Sab-Scd", 
 Columns = dict[str, pd.Series]
 
 
-def _log(values: pd.Series) -> pd.Series:
-    return np.log10(values.where(values > 0))
-
-
 def _structure(gama: pd.DataFrame) -> Columns:
     """The Sersic fits in each band, and the errors of the Z-band one."""
     scale, columns = distances.kpc_per_arcsec(gama["Z_TONRY"].to_numpy()), {}
     for band in BANDS:
         fitted = gama[f"GALPLAN_{band}"].fillna(0) != 0
-        columns[f"r_{band}"] = _log(gama[f"GALRE_{band}"] * scale).where(fitted)
-        columns[f"nu_{band}"] = _log(gama[f"GALINDEX_{band}"]).where(fitted)
+        columns[f"r_{band}"] = log_positive(gama[f"GALRE_{band}"] * scale).where(fitted)
+        columns[f"nu_{band}"] = log_positive(gama[f"GALINDEX_{band}"]).where(fitted)
         columns[f"mag_{band}"] = gama[f"GALMAG10RE_{band}"].where(fitted)
     return columns | {
         "r": columns["r_Z"],
@@ -44,10 +42,10 @@ def _structure(gama: pd.DataFrame) -> Columns:
 
 def _spectrum(gama: pd.DataFrame) -> Columns:
     """The dispersion, corrected from the fibre to Re, and the spectral indices."""
-    aperture = _log(gama["GALRE_Z"] / gama["SURVEY"].map(FIBRE_RADIUS))
+    aperture = log_positive(gama["GALRE_Z"] / gama["SURVEY"].map(FIBRE_RADIUS))
     return {
         "spectrum": gama["SURVEY"],
-        "s": _log(gama["SIG_STARCORR"]) + distances.APERTURE_SLOPE * aperture,
+        "s": log_positive(gama["SIG_STARCORR"]) + distances.APERTURE_SLOPE * aperture,
         "s_err": gama["SIGERR_STARCORR"] / gama["SIG_STARCORR"] / LN10,
         "halpha": np.arcsinh(gama["HA_EW"]),
         "halpha_err": gama["HA_EW_ERR"] / np.hypot(1, gama["HA_EW"]),
@@ -73,7 +71,7 @@ def _stellar_populations(gama: pd.DataFrame) -> Columns:
         "age_err": gama["dellogLWage"],
         "metal": gama["logmet"] - np.log10(SOLAR_METALLICITY),
         "metal_err": gama["dellogmet"],
-        "ssfr": 9 - gama["logtau"] - folds / LN10 - _log(left),
+        "ssfr": 9 - gama["logtau"] - folds / LN10 - log_positive(left),
         "ssfr_err": np.hypot(gain * gama["dellogage"], (gain - 1) * gama["dellogtau"]),
         "corr_ml_c": gama["C_logM_gi"].where(lambda rho: rho.abs() < 1),
         "corr_ml_ebv": gama["C_logM_EBV"].where(lambda rho: rho.abs() < 1),
@@ -83,8 +81,9 @@ def _stellar_populations(gama: pd.DataFrame) -> Columns:
 
 def _prospect(gama: pd.DataFrame, flux_ratio: pd.Series) -> Columns:
     """Medians, with half the range from the 16th to the 84th percentile as the error."""
+    logs = log_positive(gama.filter(regex="_(16|50|84)$"))
     (mass, mass_err), (sfr, sfr_err), (zgas, zgas_err) = (
-        (_log(gama[f"{name}_50"]), (_log(gama[f"{name}_84"]) - _log(gama[f"{name}_16"])) / 2)
+        (logs[f"{name}_50"], (logs[f"{name}_84"] - logs[f"{name}_16"]) / 2)
         for name in ("StellarMass", "SFR", "Zgas")
     )
     return {
@@ -109,7 +108,7 @@ def _parent(folder: Path, versions: tuple) -> pd.DataFrame:
     """Each stored function reads the catalogue anew, so it is kept until a file changes."""
     gama = gama_tables.joined(folder)
     structure = _structure(gama)
-    aperture_mag = distances.AB_ZERO_POINT - 2.5 * _log(gama["fitflux_Z"])
+    aperture_mag = distances.AB_ZERO_POINT - 2.5 * log_positive(gama["fitflux_Z"])
     flux_ratio = -0.4 * (structure["mag_Z"] - gama["A_Z_VIKING"] - aperture_mag)
     aperture_l = -0.4 * (gama["absmag_i"] - distances.SUN_I)
     r_limit = published("dogruel.s2.r_limit").value

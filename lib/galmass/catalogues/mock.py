@@ -26,7 +26,10 @@ OUTLIER_SCALE = 2.5
 @cache
 def calibration(population: str) -> dict[str, Any]:
     """One population's entry in data/mock_truth.json."""
-    return json.loads((root() / READS[0]).read_text(encoding="utf-8"))["populations"][population]
+    known = json.loads((root() / READS[0]).read_text(encoding="utf-8"))["populations"]
+    if population not in known:
+        raise InputError(f"The population must be {' or '.join(known)}; got {population!r}.")
+    return known[population]
 
 
 def truth(population: str) -> Gaussian:
@@ -90,6 +93,6 @@ def draw(
         errors = error_matrices(population, min(2 * size, 100_000), rng)
         observed = observe(truth(population), errors, rng, outlier_fraction=outlier_fraction)
         batches.append(select(observed, cuts))
-        if batches[-1].empty and size > 10:
+        if batches[-1].empty and (size > 10 or len(batches) > 1000):
             raise InputError(f"Hardly any {population} galaxy passes the cuts {cuts}.")
     return pd.concat(batches, ignore_index=True).head(size).assign(population=population)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from galmass.catalogues.sources import Catalogue, real_file
 from galmass.errors import MissingInput
-from galmass.mela.sample import MIN_PARTICLES, PASSIVE_LOG_SSFR, augmented_dark_mass
+from galmass.mela.sample import MIN_PARTICLES, PASSIVE_LOG_SSFR, augmented_dark_mass, log_positive
 from galmass.mela.twin import draw_twin, draw_views
 from galmass.paths import root
 
@@ -24,12 +24,8 @@ AXES = ("xy", "xz", "yz")
 NO_MAGNITUDE = 1e30  # a subhalo without stars has 1e37
 
 
-def _log(values: pd.Series) -> pd.Series:
-    return values.where(values > 0).transform("log10")
-
-
 def _log_mass(native: pd.Series) -> pd.Series:
-    return _log(native * 1e10 / HUBBLE)
+    return log_positive(native * 1e10 / HUBBLE)
 
 
 def convert(native: pd.DataFrame) -> pd.DataFrame:
@@ -47,8 +43,8 @@ def convert(native: pd.DataFrame) -> pd.DataFrame:
             "g": native["SubhaloStellarPhotometrics_g"].where(lambda g: g < NO_MAGNITUDE),
             "r": native["SubhaloStellarPhotometrics_r"].where(lambda r: r < NO_MAGNITUDE),
             "log_mstar": log_mstar,
-            "log_r_half": _log(radius),
-            "log_sigma": _log(native["SubhaloVelDisp"]),
+            "log_r_half": log_positive(radius),
+            "log_sigma": log_positive(native["SubhaloVelDisp"]),
             "log_mtot": log_mtot,
             "log_mdm": _log_mass(native["SubhaloMassInHalfRadType_1"]),
             "log_maug": augmented_dark_mass(log_mtot, log_mstar),
@@ -98,8 +94,8 @@ def read_projections() -> pd.DataFrame:
             {
                 "id": native["id"],
                 "snapshot": 99,
-                "log_r_projected": _log(native[f"SubhaloHalfmassRad_{axes}Total"] / HUBBLE),
-                "log_sigma_stars": _log(native["SubhaloVelDispReProjectedStellarTotal"]),
+                "log_r_projected": log_positive(native[f"SubhaloHalfmassRad_{axes}Total"] / HUBBLE),
+                "log_sigma_stars": log_positive(native["SubhaloVelDispReProjectedStellarTotal"]),
             }
         )
         for axes in AXES

@@ -41,13 +41,15 @@ class Cut(NamedTuple):
         return np.asarray((values >= self.lower) & (values <= self.upper))
 
 
+def _passes(cuts: Sequence[Cut], names: Sequence[str], values: np.ndarray) -> np.ndarray:
+    tests = [cut.passes(cut.quantity(names, values)) for cut in cuts]
+    return np.all([np.ones(len(values), bool), *tests], axis=0)
+
+
 def select(table: pd.DataFrame, cuts: Sequence[Cut]) -> pd.DataFrame:
     """The rows of a table that pass every cut."""
-    keep = np.ones(len(table), dtype=bool)
-    for cut in cuts:
-        names = list(cut.coefficients)
-        keep &= cut.passes(cut.quantity(names, table[names].to_numpy(float)))
-    return table[keep]
+    names = [name for cut in cuts for name in cut.coefficients]
+    return table[_passes(cuts, names, table[names].to_numpy(float))]
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,8 +127,7 @@ class Sample:
 
     def passes(self, values: np.ndarray) -> np.ndarray:
         """Which rows of other values, (N, M), would have passed the cuts."""
-        tests = [cut.passes(cut.quantity(self.names, values)) for cut in self.cuts]
-        return np.all([np.ones(len(values), bool), *tests], axis=0)
+        return _passes(self.cuts, self.names, values)
 
     def take(self, rows: np.ndarray | slice) -> Sample:
         """These rows, by position or mask. A position may repeat, as in a bootstrap."""

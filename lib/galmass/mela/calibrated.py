@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from galmass.errors import InputError
+from galmass.errors import InputError, listed
+from galmass.mela.sample import log_positive
 
 #: For a row that gives none, in magnitudes and dex. A radius with no error is simply the radius
 #: inside which the mass is wanted.
@@ -23,20 +24,22 @@ def linear(galaxies: pd.DataFrame, law: Mapping[str, float] | pd.Series) -> pd.S
     return galaxies[slopes.index] @ slopes + law["intercept"]
 
 
-def error_variance(galaxies: pd.DataFrame, slopes: Mapping[str, Any]) -> np.ndarray:
-    """What the errors `<input>_err`, and any `corr_<input>_<input>`, add through these slopes."""
-
-    def given(name: str, default: float) -> np.ndarray:
-        return galaxies[name].fillna(default).to_numpy() if name in galaxies else np.array(default)
-
-    terms = {a: given(f"{a}_err", typical) * slopes[a] for a, typical in TYPICAL_ERRORS.items()}
-    total = sum((term**2 for term in terms.values()), np.zeros(len(galaxies)))
-    for a, b in permutations(terms, 2):
-        if f"corr_{a}_{b}" in galaxies:
-            total += 2 * given(f"corr_{a}_{b}", 0.0) * terms[a] * terms[b]
-    if (total < -1e-12).any():
-        raise InputError("The error correlations contradict one another.")
+def variance_of(shifts: Mapping[str, np.ndarray], galaxies: pd.DataFrame) -> np.ndarray:
+    """The variance of a sum of shifts, correlated as in any `corr_<a>_<b>` that a row has."""
+    total = sum((shift**2 for shift in shifts.values()), np.zeros(len(galaxies)))
+    for a, b in permutations(shifts, 2):
+        if (rho := galaxies.get(f"corr_{a}_{b}")) is not None:
+            total += 2 * rho.fillna(0).to_numpy() * shifts[a] * shifts[b]
+    if len(rows := np.flatnonzero(total < -1e-12) + 1):
+        raise InputError(f"The error correlations contradict one another in row {listed(rows)}.")
     return total
+
+
+def error_variance(galaxies: pd.DataFrame, slopes: Mapping[str, Any]) -> np.ndarray:
+    """What the errors `<input>_err`, or else the typical ones, add through these slopes."""
+    errors = galaxies.reindex(columns=[f"{name}_err" for name in TYPICAL_ERRORS])
+    errors = errors.set_axis(list(TYPICAL_ERRORS), axis=1).fillna(TYPICAL_ERRORS)
+    return variance_of({a: errors[a].to_numpy() * slopes[a] for a in TYPICAL_ERRORS}, galaxies)
 
 
 def coordinates(galaxies: pd.DataFrame) -> pd.DataFrame:
@@ -47,10 +50,6 @@ def coordinates(galaxies: pd.DataFrame) -> pd.DataFrame:
         virial_to_stellar=2 * sigma + radius - mass,
         faber_jackson=sigma - mass / 3,
     )
-
-
-def _log(values: Any) -> np.ndarray:
-    return np.log10(np.where(values > 0, values, np.nan))
 
 
 @dataclass(frozen=True)
@@ -77,9 +76,9 @@ class Calibrated:
             "log_mtot": mass,
             "log_mtot_lo": mass - width,
             "log_mtot_hi": mass + width,
-            "log_mdm": mass + _log(np.where(low > 0, 1 - stars, 0)),
-            "log_mdm_lo": mass + np.minimum(_log(low), -width),
-            "log_mdm_hi": mass + np.minimum(_log(high), width),
+            "log_mdm": mass + log_positive(np.where(low > 0, 1 - stars, 0)),
+            "log_mdm_lo": mass + np.minimum(log_positive(low), -width),
+            "log_mdm_hi": mass + np.minimum(log_positive(high), width),
             "in_domain": pd.arrays.BooleanArray(self._contains(galaxies), np.isnan(mass)),
         }
         return pd.DataFrame(masses, index=galaxies.index)

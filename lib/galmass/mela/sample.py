@@ -4,6 +4,8 @@ A table of galaxies has the columns of FEATURES and TARGETS, and `passive`. Magn
 absolute, masses are log10 Msun, the radius is log10 kpc and the dispersion log10 km/s.
 """
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -21,6 +23,11 @@ PASSIVE_LOG_SSFR = -11.0
 GIANT_LOG_SIGMA = 1.9
 GIANT_LOG_MSTAR = 10.1
 DEPROJECTION = 4 / 3  # 3D over projected half-light radius, for a spherical galaxy
+
+
+def log_positive(values: Any) -> Any:
+    """log10 of a column or array, with NaN where it is not positive."""
+    return np.log10(values * np.where(values > 0, 1, np.nan))
 
 
 def classify(galaxies: pd.DataFrame) -> pd.Series:
@@ -59,5 +66,4 @@ def of_class(galaxies: pd.DataFrame, kind: str) -> pd.DataFrame:
 
 def augmented_dark_mass(log_mtot: pd.Series, log_mstar: pd.Series) -> pd.Series:
     """log10(Mtot - M*/2): all that is not stars inside r_1/2. NaN where nothing is left."""
-    rest = 10**log_mtot - 10**log_mstar / 2
-    return rest.where(rest > 0).transform("log10")
+    return log_positive(10**log_mtot - 10**log_mstar / 2)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from galmass.errors import InputError
 from galmass.mela.mixture import Mixture
 from galmass.mela.sample import CLASSES, augmented_dark_mass, classify, cuts
 
@@ -36,6 +37,8 @@ def draw_twin(twin: Mapping[str, Any], size: int | None = None, seed: int = 1) -
     rng = np.random.default_rng(seed)
     sizes = np.array([twin[kind]["size"] for kind in CLASSES])
     if size is not None:
+        if size < 1:
+            raise InputError(f"A twin needs at least one galaxy; got {size}.")
         sizes = np.diff(np.round(size * np.cumsum([0, *sizes]) / sizes.sum())).astype(int)
     parts = [
         _draw_class(Mixture(**twin[kind]["mixture"]), kind, count, rng)

@@ -122,11 +122,6 @@ def binned_corner(layers: Sequence[BinnedLayer], labels: Mapping[str, str]) -> F
 def _histograms(ax: Axes, layers: Sequence[BinnedLayer], name: str) -> None:
     heights = []
     for row, layer in enumerate(layers):
-        counts, edges = layer.histogram(name)
-        per_unit = counts / np.diff(edges)
-        ax.stairs(per_unit, edges, fill=True, color=layer.color, alpha=0.3, linewidth=0)
-        heights.append(per_unit.max())
-        if layer.gaussian:
-            one, area = layer.gaussian.marginal(name), counts.sum() / layer.kept
-            heights.append(corner.population_curve(ax, one, area, color=layer.color, row=row))
-    ax.set_ylim(0, max(heights) * (1.1 + 0.25 * (len(heights) - len(layers))))
+        drawn = *layer.histogram(name), layer.gaussian and layer.gaussian.marginal(name), layer.kept
+        heights.append(corner.histogram(ax, *drawn, color=layer.color, row=row))
+    ax.set_ylim(0, max(heights) * (1.1 + 0.25 * sum(bool(x.gaussian) for x in layers)))

@@ -48,16 +48,25 @@ def grid(
     return figure, axes
 
 
-def population_curve(ax: Axes, one: Gaussian, area: float, *, color: str, row: int) -> float:
-    """Draw a Gaussian in one variable with this area, note its moments, and return its peak."""
+def histogram(
+    ax: Axes, counts: np.ndarray, edges: np.ndarray, one: Gaussian | None, kept: float, **style: Any
+) -> float:
+    """Counts in one variable, the Gaussian of which they are the share ``kept``, and its moments.
+
+    ``style`` has the ``color``, and the ``row`` of the note. Returns the height that they need.
+    """
+    color, per_unit = style["color"], counts / np.diff(edges)
+    ax.stairs(per_unit, edges, fill=True, color=color, alpha=0.3, linewidth=0)
+    if one is None:
+        return per_unit.max()
     mean, sd = np.median(one.mean), np.median(one.sd(*one.names))
     grid = np.linspace(*ax.get_xlim(), 200)
-    peak = area / (sd * np.sqrt(2 * np.pi))
+    peak = counts.sum() / kept / (sd * np.sqrt(2 * np.pi))
     ax.plot(grid, peak * np.exp(-0.5 * ((grid - mean) / sd) ** 2), color=color, linewidth=0.9)
     places = max(0, 1 - int(np.floor(np.log10(sd))))
     text = f"μ {mean:z.{places}f}  σ {sd:.{places}f}".replace("-", "−")
-    elements.note(ax, text, "upper center", row=row, color=color, fontsize=FONT - 0.5)
-    return peak
+    elements.note(ax, text, "upper center", fontsize=FONT - 0.5, **style)
+    return max(peak, per_unit.max())
 
 
 def population_pair(ax: Axes, pair: Gaussian, *, color: str) -> None:
@@ -87,10 +96,8 @@ def sample_corner(sample: Sample, gaussian: Gaussian) -> Figure:
     for (x, y), ax in axes.items():
         if x == y:
             counts, edges = np.histogram(table[x].dropna(), BINS, spans[x])
-            ax.stairs(counts, edges, fill=True, color=BLUE, alpha=0.3, linewidth=0)
-            area = table[x].count() / max(kept, 0.01) * (edges[1] - edges[0])
-            peak = population_curve(ax, gaussian.marginal(x), area, color=BLUE, row=0)
-            ax.set_ylim(0, 1.35 * max(counts.max(), peak))
+            height = histogram(ax, counts, edges, gaussian.marginal(x), max(kept, 0.01), color=BLUE)
+            ax.set_ylim(0, 1.35 * height)
             continue
         pair = [sample.names.index(x), sample.names.index(y)]
         elements.points(ax, *thin.values.T[pair], color=BLUE, **dots)

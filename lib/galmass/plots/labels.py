@@ -60,7 +60,6 @@ AXES = {name: f"log {symbol} [M$_\\odot$]" for name, symbol in SYMBOLS.items()} 
     "log_r_half": "log $r_{1/2}$ [kpc]",
     "log_sigma": r"log $\sigma$ [km/s]",
 }
-FORESTS = {"all": "MELA_ALL", "nETG": "MELA_ETG", "dETG": "MELA_DW", "LTG": "MELA_LTG"}
 
 
 def axis_label(name: str) -> str:

@@ -6,7 +6,7 @@ import pytest
 from matplotlib.figure import Figure
 from scipy.stats import chi2
 
-from galmass.analysis import observed
+from galmass.analysis import propagation
 from galmass.analysis.binning import binned_percentiles
 from galmass.analysis.masses import log_dynamical_mass
 from galmass.analysis.relations import proxy, with_derived
@@ -21,7 +21,7 @@ from galmass.published import published
 
 def test_propagated_errors_match_monte_carlo():
     galaxy = mock.draw("star-forming", 20, seed=1).head(1)
-    errors = observed.error_matrices(galaxy, mock.VARIABLES)[0]
+    errors = propagation.error_matrices(galaxy, mock.VARIABLES)[0]
     centre = galaxy[list(mock.VARIABLES)].to_numpy()[0]
     r, s, m, l, c, nu = np.random.default_rng(2).multivariate_normal(centre, errors, 200_000).T
     plane = proxy(mock.truth("star-forming"))
@@ -32,17 +32,19 @@ def test_propagated_errors_match_monte_carlo():
         "delta": m - a0 * (r + 2 * s) - a1 * s - a2 * nu - a3 * c,
         "c": c,
     }
-    table = observed.with_residual(chapter("mass-relation").with_masses(galaxy), plane)
+    table = propagation.with_residual(chapter("mass-relation").with_masses(galaxy), plane)
     expected = np.cov(list(noisy.values()))
     scale = np.sqrt(np.outer(np.diag(expected), np.diag(expected)))
-    assert np.abs((observed.error_matrices(table, list(noisy))[0] - expected) / scale).max() < 0.02
+    assert (
+        np.abs((propagation.error_matrices(table, list(noisy))[0] - expected) / scale).max() < 0.02
+    )
 
 
 @pytest.mark.parametrize(("population", "pop"), [("quiescent", "q"), ("star-forming", "sf")])
 def test_error_scatter_of_the_mock_is_the_printed_one(population, pop):
     galaxies = mock.draw(population, 20_000, seed=3, cuts=())
     expected = published(f"dogruel.t2.simple.{pop}.sigma_err").value
-    errors = observed.with_residual(galaxies, proxy(mock.truth(population)))["delta_err"]
+    errors = propagation.with_residual(galaxies, proxy(mock.truth(population)))["delta_err"]
     assert np.sqrt(np.mean(errors**2)) == pytest.approx(expected, abs=0.002)
 
 

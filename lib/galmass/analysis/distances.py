@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from galmass.analysis.masses import H
-from galmass.analysis.selection import limit
 from galmass.published import published
 
 SUN_I = 4.58  # absolute AB magnitude (Taylor et al. 2011)
@@ -64,6 +63,6 @@ def vmax_weight(z_limit: ArrayLike) -> np.ndarray:
 
     It is infinite for a galaxy that could be seen nowhere in the sample's range of redshift.
     """
-    near, far = limit("z_min"), limit("z_max")
+    near, far = (published(f"dogruel.cut.z_{end}").value for end in ("min", "max"))
     with np.errstate(divide="ignore"):
         return (volume(far) - volume(near)) / (volume(np.clip(z_limit, near, far)) - volume(near))

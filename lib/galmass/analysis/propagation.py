@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from galmass.errors import InputError
+
 
 def error_covariance(table: pd.DataFrame, a: str, b: str) -> np.ndarray:
     """The covariance of each galaxy's errors in two variables. An absent column counts as 0."""
@@ -29,6 +31,8 @@ def with_quantity(
     ``gradient`` is P, the derivative by each variable that it depends on: the error variance is
     P E P^T, and the error covariance with another variable is that entry of P E.
     """
+    if name in table:
+        raise InputError(f"The table already has a column {name}.")
     others = [c.removesuffix("_err") for c in map(str, table) if c.endswith("_err")]
     cross = {
         other: sum(slope * error_covariance(table, x, other) for x, slope in gradient.items())

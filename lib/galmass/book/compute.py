@@ -15,7 +15,7 @@ from typing import Any
 from galmass.book import chapters
 from galmass.errors import GalmassError, InputError, MissingInput
 from galmass.parallel import in_processes
-from galmass.paths import is_installed
+from galmass.paths import refuse_installed
 from galmass.store.record import Record, committed, committed_folder
 from galmass.store.stored import OUTSIDE_THE_CHAPTER, Call, answering, lock, recall
 
@@ -147,8 +147,8 @@ class Updater:
 
 def update(patterns: Sequence[str], *, force: bool, check: bool) -> dict[str, list[str]]:
     """Renew stale results, delete unused ones, and return what is still wrong with each."""
-    if is_installed() and not check:
-        raise InputError("An installed package is not written to; work in a clone.")
+    if not check:
+        refuse_installed()
     names, updater = chapters_for(patterns), Updater(patterns, force, check)
     problems: dict[str, list[str]] = {}
     for found in in_processes([partial(updater.run, name) for name in names]):
