@@ -91,4 +91,4 @@ def test_dynamical_mass_of_a_known_galaxy():
     assert mass(h=0.7, k="homology") == pytest.approx(5 * 170**2 * 2.5 / 0.7 / gravity)
     assert mass(h=1) / mass(h=1, k="homology") == pytest.approx(4.652 / 5, abs=1e-3)
     assert mass(h=1, k="cappellari") / mass(h=1, k="homology") == pytest.approx(5.9316 / 5)
-    assert mass(h=1, q=1.0) / mass(h=1) == pytest.approx(1.25**2)
+    assert masses.k_axis_ratio(1.0) == pytest.approx(1.25**2)

@@ -129,9 +129,10 @@ def test_a_falling_formula_swaps_limits_and_the_sides_of_errors():
 
 def test_a_faint_divisor_gives_a_lower_limit_and_two_faint_fluxes_nothing():
     columns = {"a": [9.0, 9, 1], "b": [9.0, -1, 1], "x": [1.0, 2, 3]}
-    said = {"errors": {"a": 1, "b": 1}, "exact": ["x"]}
+    said = {"errors": {"b": 1}, "exact": ["x"]}
     sample = select(columns, ["d", "x"], define={"d": "6/b"}, **said).sample
     assert (list(sample.limits), sample.values[1, 0]) == ([0, 1, 1], 2)
+    said["errors"]["a"] = 1
     sample = select(columns, ["c", "x"], define={"c": "log10(a)-log10(b)"}, **said).sample
     assert list(np.isnan(sample.values[:, 0])) == [False, False, True]
 
@@ -204,9 +205,8 @@ def test_one_value_outside_its_interval_does_not_turn_the_ends_into_errors():
         select({"x": x, "x_err_lo": x - 0.1 + 0.2 * (x == 10), "x_err_hi": x + 0.2})
 
 
-def test_missing_text_and_flags_leave_a_condition_undecided():
-    columns = {"x": [1, 2, 3, 4], "type": ["E", "S0", "", "NA"], "ok": ["no", "yes", "nan", ""]}
-    for condition in ("type!='E'", "ok"):
-        found = select(columns, where=[condition], exact=["x"])
-        assert list(found.sample.labels) == [2] and found.reasons[2].startswith("no value")
-    assert list(select(columns, where=["type=='NA'"], exact=["x"]).sample.labels) == [4]
+def test_a_missing_truth_value_decides_nothing_but_a_blank_flag_is_no_flag():
+    columns = {"x": [1, 2, 3, 4], "flag": ["*", "", "", ":"], "ok": ["no", "yes", "nan", ""]}
+    found = select(columns, where=["ok"], exact=["x"])
+    assert list(found.sample.labels) == [2] and found.reasons[2].startswith("no value")
+    assert list(select(columns, where=["flag!='*'"], exact=["x"]).sample.labels) == [2, 3, 4]

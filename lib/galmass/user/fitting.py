@@ -90,10 +90,10 @@ def fit_table(
         floors=error_floors or {},
         correlations=error_correlations or {},
     )
-    if wrong := [x for x, at in pivots.items() if x not in variables[1:] or not np.isfinite(at)]:
-        raise InputError(
-            f"A pivot is a finite number, for a variable after the first; got {listed(wrong)}."
-        )
+    if unknown := [name for name in pivots if name not in variables[1:]]:
+        raise InputError(f"A pivot is for a variable after the first; got {listed(unknown)}.")
+    if not np.isfinite([*pivots.values()]).all():
+        raise InputError("Pivots must be finite numbers.")
     if out is not None:
         check_folder(Path(out), table)
 

@@ -63,9 +63,7 @@ class Measurements:
             case ast.Compare(ast.Name(name), [ast.Eq() | ast.NotEq() as op], [ast.Constant(x)]) if (
                 isinstance(x, str) or (isinstance(x, int) and x > 2**53)  # too long for a float
             ):
-                text, asked = self.table.require(name).text(), str(x).casefold() in NULL_WORDS
-                missing = text.str.casefold().isin(() if asked else NULL_WORDS)
-                return np.where(missing, 0.5, COMPARISONS[type(op)](text, str(x)))
+                return 1.0 * COMPARISONS[type(op)](self.table.require(name).text(), str(x)).values
             case ast.Compare(left, [op], [right]):
                 a, b = self.values(left), self.values(right)
                 return np.where(np.isnan(a) | np.isnan(b), 0.5, COMPARISONS[type(op)](a, b))

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -15,7 +16,7 @@ from galmass.analysis.selection import limit
 from galmass.catalogues.tng import HUBBLE
 from galmass.errors import InputError, listed
 from galmass.mela.calibrated import variance_of
-from galmass.predict_central import REQUIRED, predict_central
+from galmass.predict_central import EARLY_OR_UNKNOWN, REQUIRED, predict_central
 from galmass.store.record import load
 from galmass.user.column import NULL_WORDS, Field, as_cells, loose, rows_where
 from galmass.user.galaxies import INPUTS, read_galaxies
@@ -37,7 +38,10 @@ COLOURS = {"quiescent": (0.8, 1.5), "star-forming": (0.3, 1.5)}
 def _central(galaxies: pd.DataFrame, table: UserTable) -> pd.DataFrame:
     if field := table.find("population"):
         words = field.text().str.normalize("NFKC").str.casefold()
-        galaxies = galaxies.assign(population=words.mask(words.isin(NULL_WORDS)).array)
+        words = words.mask(words.isin(NULL_WORDS))
+        galaxies = galaxies.assign(population=words.array)
+        if others := [x for x in words.dropna().unique() if not re.fullmatch(EARLY_OR_UNKNOWN, x)]:
+            table.note(f"Only 'quiescent' or 'Q' is in the domain, and not {listed(others, 5)}.")
     else:
         table.note("With no column 'population', in_domain takes the rows for early types.")
     masses = predict_central(galaxies)
