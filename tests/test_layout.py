@@ -1,7 +1,10 @@
 """The package's imports run one way, down its floors."""
 
 import ast
+import pkgutil
+import re
 
+from galmass.paths import root
 from galmass.store.code import PACKAGE, imports
 
 FLOORS = [
@@ -27,3 +30,12 @@ def test_no_module_imports_from_its_own_floor_or_above():
             top, other, *_ = (*name.split("."), "__init__")
             if top == "galmass" and other != parts[0]:
                 assert floor[other] < floor[parts[0]], f"{path} imports {name}"
+
+
+def test_the_dotted_names_in_the_docs_exist():
+    packages = "|".join(sorted({name for names in FLOORS for name in names}))
+    text = "".join(path.read_text("utf-8") for path in (root() / "docs").glob("*.md"))
+    names = set(re.findall(rf"`(?:galmass\.)?((?:{packages})(?:\.\w+)+)[`(]", text))
+    assert "catalogues.distances.vmax_weight" in names
+    for name in names:
+        pkgutil.resolve_name(f"galmass.{name}")

@@ -9,11 +9,12 @@ from scipy.stats import chi2
 
 from galmass.analysis import propagation
 from galmass.analysis.binning import bin_pairs, bin_panels
-from galmass.analysis.distances import vmax_weight, volume
+from galmass.analysis.cosmology import volume
 from galmass.analysis.selection import ASSUMED_ERRORS, Recipe, as_sample, select
 from galmass.book.beside import marked, relation_table
 from galmass.book.text import cell
 from galmass.catalogues import mock
+from galmass.catalogues.distances import vmax_weight
 from galmass.catalogues.survey import SURVEY
 from galmass.errors import InputError
 from galmass.gaussian import sample

@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from galmass.analysis import distances
+from galmass.analysis.cosmology import volume
 from galmass.analysis.masses import POPULATIONS
 from galmass.analysis.relations import with_proxy
 from galmass.analysis.selection import select, sersic_correlations, steps
 from galmass.analysis.sersic import band_differences, error_correlations
 from galmass.book import chapter
-from galmass.catalogues import mock, survey
+from galmass.catalogues import distances, mock, survey
 from galmass.errors import InputError
 from galmass.gaussian.sample import Sample
 from galmass.published import published
@@ -108,7 +108,7 @@ def test_error_matrices_stay_positive_definite_with_strong_sed_correlations(pare
 
 def test_weights_restore_a_volume_limited_count():
     rng = np.random.default_rng(1)
-    z = distances.redshift_of_volume(rng.uniform(*distances.volume([0.01, 0.12]), 200_000))
+    z = distances.redshift_of_volume(rng.uniform(*volume([0.01, 0.12]), 200_000))
     z_limit = distances.limiting_redshift(rng.uniform(9.2, 10, len(z)), 1.0, 19.65)
     seen = z < z_limit
     assert seen.mean() < 0.8

@@ -12,7 +12,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 import pandas as pd
 
-from galmass.analysis.distances import vmax_weight
+from galmass.analysis.cosmology import share_within
 from galmass.analysis.masses import POPULATIONS
 from galmass.analysis.sersic import band_differences, error_correlations, with_photometry
 from galmass.errors import InputError
@@ -107,7 +107,7 @@ class Recipe:
                 new[str(name)] = (rho * new["ml_err"] / self.mass_error).clip(-0.99, 0.99)
             new["ml_err"] = parent["ml_err"] * 0 + self.mass_error
         if self.max_redshift < limit("z_max") and (parent["weight"] > 1).any():
-            new["weight"] = (parent["weight"] / vmax_weight(self.max_redshift)).clip(lower=1)
+            new["weight"] = (parent["weight"] * share_within(self.max_redshift)).clip(lower=1)
         lightest = max(self.min_mass, np.max(parent.get("m_limit", -np.inf)))
         return parent.assign(**new, m_limit=lightest)
 

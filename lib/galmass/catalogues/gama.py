@@ -6,9 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from galmass.analysis import distances
 from galmass.analysis.sersic import BANDS
-from galmass.catalogues import gama_tables
+from galmass.catalogues import distances, gama_tables
 from galmass.catalogues.sources import Catalogue
 from galmass.mela.sample import log_positive
 from galmass.published import published

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from galmass.analysis import distances
 from galmass.analysis.selection import ASSUMED_ERRORS
+from galmass.catalogues import distances
 from galmass.catalogues.sources import Catalogue, real_file
 from galmass.published import published
 

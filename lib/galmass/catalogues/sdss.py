@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from galmass.analysis.distances import R_I_PER_G_I, SUN_I
 from galmass.analysis.masses import POPULATIONS, G, H, k_cappellari, log_surface_brightness
 from galmass.analysis.selection import ASSUMED_ERRORS, limit
+from galmass.catalogues.distances import R_I_PER_G_I, SUN_I
 from galmass.catalogues.sources import Catalogue, real_file
 
 FILE = "sdss/sdss_fp_selection_magphys_pymorph.fits"

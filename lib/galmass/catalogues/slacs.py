@@ -10,7 +10,7 @@ import math
 import numpy as np
 import pandas as pd
 
-from galmass.analysis.distances import APERTURE_SLOPE
+from galmass.catalogues.distances import APERTURE_SLOPE
 from galmass.catalogues.sources import Catalogue, real_file
 from galmass.mela.sample import DEPROJECTION, augmented_dark_mass
 

@@ -1,13 +1,10 @@
 """From what is seen to what a galaxy is: distances, magnitudes, apertures and Vmax weights."""
 
-from functools import cache
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 
+from galmass.analysis.cosmology import cosmology, share_within, volume
 from galmass.analysis.masses import H
-from galmass.published import published
 
 SUN_I = 4.58  # absolute AB magnitude (Taylor et al. 2011)
 AB_ZERO_POINT = 8.9  # the magnitude of 1 Jy
@@ -20,21 +17,8 @@ K_CORRECTION_PER_Z = 1.1  # in r
 _GRID = np.geomspace(1e-3, 2, 2000)
 
 
-@cache
-def cosmology() -> Any:
-    """That of Dogruel et al. Astropy is imported only here, as it is slow to load."""
-    from astropy.cosmology import FlatLambdaCDM
-
-    return FlatLambdaCDM(H0=100 * H, Om0=published("dogruel.s1.omega_m").value)
-
-
 def _dimming(z: ArrayLike) -> np.ndarray:
     return cosmology().distmod(np.asarray(z)).value + K_CORRECTION_PER_Z * np.asarray(z)
-
-
-def volume(z: ArrayLike) -> np.ndarray:
-    """The comoving volume of the whole sky out to ``z``, in Mpc^3."""
-    return cosmology().comoving_volume(z).value
 
 
 def redshift_of_volume(enclosed: ArrayLike) -> np.ndarray:
@@ -63,6 +47,5 @@ def vmax_weight(z_limit: ArrayLike) -> np.ndarray:
 
     It is infinite for a galaxy that could be seen nowhere in the sample's range of redshift.
     """
-    near, far = (published(f"dogruel.cut.z_{end}").value for end in ("min", "max"))
     with np.errstate(divide="ignore"):
-        return (volume(far) - volume(near)) / (volume(np.clip(z_limit, near, far)) - volume(near))
+        return 1 / share_within(z_limit)
