@@ -138,4 +138,5 @@ def test_a_changed_setting_is_refitted_in_jupyterlab(lab, page):
     table = notebook.locator(".jp-RenderedMarkdown table").first
     expect(table).not_to_have_text(before, timeout=60_000, use_inner_text=True)
     expect(notebook.locator("img").first).to_be_visible(timeout=60_000)
-    assert notebook.locator("[data-mime-type='application/vnd.jupyter.error']").count() == 0
+    expect(page.locator(".jp-StatusBar-Widget")).to_contain_text("Idle", timeout=60_000)
+    assert "Traceback" not in notebook.inner_text()

@@ -2,13 +2,14 @@
 
 import ast
 import shutil
+import sys
 
 import numpy as np
 import pytest
 from projects import FRONT, cell, checksums, copy_project, edit, galmass, python
 
 from galmass.book.chapters import cells
-from galmass.store import code
+from galmass.store import code, stored
 
 HELPER = '''"""A module that a chapter calls."""
 from .deeper import factor
@@ -181,3 +182,15 @@ def test_the_shape_of_code_does_not_depend_on_the_version_of_python():
     tree = ast.parse('def f(x=None):\n    """Doc."""\n    return f"{x:{x}}"')
     assert "type_params" not in str(code.shape(tree)) and "Doc" not in str(code.shape(tree))
     assert code.shape(ast.parse("f(None)")) != code.shape(ast.parse("f()"))
+
+
+def test_an_import_by_another_thread_does_not_stop_the_check_of_modules(monkeypatch):
+    seen = []
+
+    def import_meanwhile(name):
+        monkeypatch.setitem(sys.modules, "imported_meanwhile", ast)
+        seen.append(name)
+
+    monkeypatch.setattr(code, "module_file", import_meanwhile)
+    stored.check_modules()
+    assert stored.__name__ in seen

@@ -202,7 +202,7 @@ def answering(answer: Callable[[Call], Record]) -> Iterator[None]:
 def check_modules() -> None:
     """Refuse to go on if a module's code is no longer what this process imported."""
     edited = []
-    for name in [name for name in sys.modules if code.module_file(name)]:
+    for name in filter(code.module_file, sys.modules.copy()):  # other threads import meanwhile
         now = code.module_digest(name)
         if session.modules.setdefault(name, now) != now:
             edited.append(name)
